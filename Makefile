@@ -1,0 +1,42 @@
+# `make`, `make install` and `make installcheck` are PGXS's. The tasks below are test/run's: they
+# install what they need and work on a private copy of PostgreSQL. PG=18 picks its major version.
+TASKS = $(notdir $(basename $(wildcard test/tasks/*.sh)))
+
+ifneq ($(filter $(TASKS),$(MAKECMDGOALS)),)
+
+.PHONY: $(TASKS)
+.NOTPARALLEL:
+$(TASKS):
+	@test/run $@
+
+else
+
+EXTENSION = snowflake
+MODULE_big = snowflake
+OBJS = $(patsubst %.cpp,%.o,$(wildcard src/core/*.cpp src/pg/*.cpp src/keeper/*.cpp))
+DATA_built = snowflake--1.0.sql
+DATA = $(wildcard src/schema/snowflake--*--*.sql)
+REGRESS = $(notdir $(basename $(sort $(wildcard sql/*.sql))))
+REGRESS_OPTS = --encoding=UTF8 --no-locale
+
+PG_CPPFLAGS = -Isrc -isystem $(includedir_server) -isystem $(includedir)
+PG_CXXFLAGS = -std=c++20 -fno-exceptions -fno-rtti -fvisibility-inlines-hidden \
+	-fno-semantic-interposition -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
+SHLIB_LINK = -lstdc++ -lpq -lcrypto
+override with_llvm = no
+override autodepend = yes
+
+PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+ifeq ($(wildcard $(PGXS)),)
+$(error PostgreSQL's server headers were not found: install them, set PG_CONFIG, or run `make demo`)
+endif
+include $(PGXS)
+
+# The core cannot include a server header by accident: it is compiled without their path.
+src/core/%.o: override CPPFLAGS = -Isrc
+
+snowflake--1.0.sql: $(sort $(wildcard src/schema/[0-9]*.sql))
+	cat $^ > $@
+
+endif
