@@ -1,0 +1,73 @@
+#include "keeper/claim_row.hpp"
+
+#include <unistd.h>
+
+#include "pg/catalog.hpp"
+#include "pg/values.hpp"
+
+extern "C" {
+#include "commands/dbcommands.h"
+#include "postmaster/postmaster.h"
+}
+
+namespace snowflake {
+namespace {
+
+bool same_text(const char* a, const char* b) {
+  return a != nullptr && b != nullptr ? strcmp(a, b) == 0 : a == b;
+}
+
+}  // namespace
+
+bool Claim::same_terms(const Claim& other) const {
+  return same_text(node, other.node) && same_text(pool, other.pool) &&
+         same_text(conninfo, other.conninfo) && same_text(holder, other.holder) &&
+         lease == other.lease && lanes == other.lanes;
+}
+
+const char* Claim::holder_name() const {
+  return holder != nullptr ? holder
+                           : psprintf("%s/%s", host_name(), get_database_name(MyDatabaseId));
+}
+
+const char* host_name() {
+  std::array<char, 128> name{};
+  gethostname(name.data(), name.size() - 1);
+  return psprintf("%s:%d", name.data(), PostPortNumber);
+}
+
+std::optional<Claim> read_claim() {
+  const std::optional<Row> found = read_row("snowflake_claim");
+  if (!found || DatumGetObjectId(*(*found)["database_oid"]) != MyDatabaseId) {
+    return std::nullopt;
+  }
+  const Row& row = *found;
+  return Claim{.id = DatumGetInt64(*row["claim_id"]),
+               .node = row.text("node_id"),
+               .pool = row.text("pool"),
+               .conninfo = row.text("registry"),
+               .holder = row.text("holder"),
+               .lease = to_micros(DatumGetIntervalP(*row["lease"])),
+               .lanes = DatumGetInt32(*row["lanes"])};
+}
+
+Registry current_registry() { return read_claim().value_or(Claim{}).registry(); }
+
+Claim write_claim(Claim claim) {
+  if (!pg_strong_random(&claim.id, sizeof claim.id)) {
+    elog(ERROR, "could not generate a random claim id");
+  }
+  delete_claim();
+  query_here(
+      "INSERT INTO @.snowflake_claim"
+      " (database_oid, claim_id, node_id, pool, registry, holder, lease, lanes)"
+      " VALUES ($1::oid, $2::int8, $3::int4, $4::int4range, $5, $6, ($7 || ' us')::interval,"
+      " $8::int4)",
+      {to_text(MyDatabaseId), to_text(claim.id), claim.node, claim.pool, claim.conninfo,
+       claim.holder, to_text(claim.lease.count()), to_text(claim.lanes)});
+  return claim;
+}
+
+void delete_claim() { query_here("DELETE FROM @.snowflake_claim", {}); }
+
+}  // namespace snowflake

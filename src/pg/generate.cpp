@@ -1,0 +1,148 @@
+// Making ids: the fast path, and the waits for a tick.
+
+#include "pg/generate.hpp"
+
+#include "keeper/launcher.hpp"
+#include "pg/clock.hpp"
+#include "pg/layout_type.hpp"
+#include "pg/lease_wait.hpp"
+#include "pg/settings.hpp"
+#include "pg/values.hpp"
+
+extern "C" {
+#include "access/xact.h"
+#include "utils/inval.h"
+#include "utils/syscache.h"
+}
+
+namespace snowflake {
+namespace {
+
+using Outcome = Draw::Outcome;
+
+// Forgotten whenever it may have become wrong. The slow path finds it again.
+Access access;
+
+constexpr Id kNoId = -1;
+Id last_id = kNoId;
+
+inline Draw try_to_draw(Access through) {
+  return through.slot != nullptr
+             ? through.slot->tenure.generator().draw(through.audience, wall_clock)
+             : Draw{};
+}
+
+// A keeper that stepped aside left the window open. Traffic brings it back before that ends.
+pg_noinline void recall_keeper(Slot& slot) {
+  static Uptime not_before{};
+  if (uptime() < not_before) {
+    return;
+  }
+  not_before = uptime() + Millis{100};
+  if (locked([&] { return slot.tenure.overdue(wall_clock()); })) {
+    start_keeper(slot);
+  } else {
+    start_keeper_if_room(slot);
+  }
+}
+
+void await_tick(Slot& slot, const Draw& draw, const KeeperWait& wait, bool already_counted) {
+  if (!already_counted) {
+    ++(draw.rollback > Micros{0} ? slot.clock_rollbacks : slot.tick_waits);
+  }
+  if (draw.rollback > clock_tolerance()) {
+    check_can_generate(current_layout(), wall_clock());
+    refuse_clock_rollback(draw.rollback);
+  }
+  if (wait.timed_out()) {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("could not generate an id within snowflake.wait_timeout"),
+            errdetail("The next usable tick is %lld ms away.", whole_millis(draw.wait)),
+            errhint("Check that the clock is running. Under heavy load, claim more lanes."));
+  }
+  // In short naps, because the clock may be corrected meanwhile.
+  nap(std::min<Micros>(draw.wait, Millis{50}), "SnowflakeTick");
+}
+
+pg_noinline Id draw_slowly() {
+  KeeperWait wait;
+  bool waited_for_tick = false;
+  for (Access through = access;;) {
+    const Draw draw = try_to_draw(through);
+    if (draw.outcome == Outcome::kIssued) {
+      KeeperWait::end();
+      if (through.slot->keeper_is_absent()) {
+        recall_keeper(*through.slot);
+      }
+      return draw.id;
+    }
+    if (draw.outcome == Outcome::kTickFull || draw.outcome == Outcome::kTooEarly) {
+      await_tick(*through.slot, draw, wait, std::exchange(waited_for_tick, true));
+    } else {
+      access = through = seek_lease(through, wait);
+    }
+  }
+}
+
+void forget_private_access() {
+  if (access.is_private) {
+    access = {};
+  }
+}
+
+}  // namespace
+
+void watch_generator_access() {
+  // The extension may have been dropped and made again.
+  CacheRegisterSyscacheCallback(
+      PROCOID, [](Datum, int, uint32) { access = {}; }, 0);
+  RegisterXactCallback([](XactEvent, void*) { forget_private_access(); }, nullptr);
+  RegisterSubXactCallback(
+      [](SubXactEvent event, SubTransactionId, SubTransactionId, void*) {
+        if (event == SUBXACT_EVENT_ABORT_SUB) {
+          forget_private_access();
+        }
+      },
+      nullptr);
+}
+
+Id next_id() {
+  const Draw draw = try_to_draw(access);
+  if (unlikely(draw.outcome != Outcome::kIssued)) {
+    return draw_slowly();
+  }
+  if (unlikely(draw.first_of_tick) && access.slot->keeper_is_absent()) {
+    recall_keeper(*access.slot);
+  }
+  return draw.id;
+}
+
+SQL_FUNCTION(snowflake_nextval) { PG_RETURN_INT64(last_id = next_id()); }
+
+SQL_FUNCTION(snowflake_nextvals) {
+  if (SRF_IS_FIRSTCALL()) {
+    const int32 count = PG_GETARG_INT32(0);
+    if (count < 0) {
+      ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+              errmsg("count %d is negative", count), errhint("Ask for 0 or more ids."));
+    }
+    SRF_FIRSTCALL_INIT()->max_calls = count;
+  }
+  FuncCallContext* calls = SRF_PERCALL_SETUP();
+  if (calls->call_cntr == calls->max_calls) {
+    SRF_RETURN_DONE(calls);
+  }
+  last_id = next_id();
+  SRF_RETURN_NEXT(calls, Int64GetDatum(last_id));
+}
+
+SQL_FUNCTION(snowflake_currval) {
+  if (last_id == kNoId) {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("this connection has not generated an id yet"),
+            errhint("Call snowflake_nextval() first, or use INSERT ... RETURNING."));
+  }
+  PG_RETURN_INT64(last_id);
+}
+
+}  // namespace snowflake

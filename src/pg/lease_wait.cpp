@@ -1,0 +1,102 @@
+#include "pg/lease_wait.hpp"
+
+#include "keeper/claiming_transaction.hpp"
+#include "pg/clock.hpp"
+#include "pg/layout_type.hpp"
+#include "pg/settings.hpp"
+
+extern "C" {
+#include "access/xact.h"
+#include "commands/dbcommands.h"
+#include "utils/memutils.h"
+}
+
+namespace snowflake {
+namespace {
+
+[[noreturn]] void refuse_without_claim() {
+  ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+          errmsg("database \"%s\" has not claimed a node id", get_database_name(MyDatabaseId)),
+          errdetail("There is no default node id, and a restored or copied database does not "
+                    "inherit a claim."),
+          errhint("As a superuser, run SELECT snowflake_claim_node(). On a development server, "
+                  "snowflake.auto_claim does that by itself."));
+}
+
+[[noreturn]] void refuse_after_timeout(const Slot& slot) {
+  const std::optional<Failure> failure = locked([&] { return slot.failure; });
+  const bool lost = locked([&] { return slot.lease_was_lost; });
+  if (failure && !lost &&
+      (failure->sqlstate == ERRCODE_OBJECT_IN_USE ||
+       failure->sqlstate == ERRCODE_CONFIGURATION_LIMIT_EXCEEDED)) {
+    failure->raise();
+  }
+  ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+          errmsg("%scould not get a lease within snowflake.wait_timeout",
+                 lost ? "lost the lease on the node id, and " : ""),
+          failure ? errdetail("The keeper's last error was: %s", failure->summary())
+                  : errdetail("The keeper has not answered. It may be waiting for the registry, a "
+                              "synchronous standby, or a transaction that is changing the claim."),
+          errhint("See snowflake_status. Ids resume by themselves once the cause is gone."));
+}
+
+Access access_for(Slot& slot, const Claim& claim) {
+  const TransactionId claimant = locked([&] { return slot.claimant; });
+  const bool mine = TransactionIdIsCurrentTransactionId(claimant);
+  return {&slot, audience_of(claim.id, mine ? claimant : InvalidTransactionId), mine};
+}
+
+void await_keeper(Slot& slot, KeeperWait& wait) {
+  const std::optional<Failure> failure = locked([&] {
+    slot.tenure.hurry();
+    return slot.failure;
+  });
+  if (failure && failure->began >= wait.began() && failure->is_final()) {
+    failure->raise();
+  }
+  if (wait.timed_out()) {
+    refuse_after_timeout(slot);
+  }
+  wait.sleep(slot);
+}
+
+Access seek(Access tried, KeeperWait& wait) {
+  CHECK_FOR_INTERRUPTS();
+  check_primary();
+  std::optional<Claim> claim = read_claim();
+  if (!claim && !auto_claim()) {
+    refuse_without_claim();
+  }
+  check_can_generate(current_layout(), wall_clock());
+
+  Slot& slot = my_slot();
+  const Access access = claim ? access_for(slot, *claim) : Access{};
+  if (claim && (access.slot != tried.slot || access.audience != tried.audience)) {
+    return access;
+  }
+  if (acts_as_steward(slot)) {
+    claim = claim ? claim : write_claim({});
+    tend_in_transaction(slot, *claim);
+    return access_for(slot, *claim);
+  }
+  if (!claim) {
+    locked([&] { slot.auto_claim_wanted = true; });
+  }
+  await_keeper(slot, wait);
+  return access;
+}
+
+}  // namespace
+
+// The caller's memory context may last as long as its query.
+Access seek_lease(Access tried, KeeperWait& wait) {
+  MemoryContext scratch =
+      AllocSetContextCreate(CurrentMemoryContext, "snowflake lease", ALLOCSET_SMALL_SIZES);
+  MemoryContext caller = MemoryContextSwitchTo(scratch);
+  const Access access = seek(tried, wait);
+  MemoryContextSwitchTo(caller);
+  MemoryContextDelete(scratch);
+  return access;
+}
+
+}  // namespace snowflake

@@ -1,0 +1,69 @@
+#pragma once
+
+// The way into PostgreSQL's headers, and the only place that knows its versions apart.
+//
+// ereport(ERROR) leaves by longjmp, so code that includes this keeps only trivially destructible
+// objects alive across calls into the server.
+
+// postgres.h redefines snprintf and others, which breaks standard headers that come after it.
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstdio>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+
+extern "C" {
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/lock.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/timestamp.h"
+}
+
+#define SNOWFLAKE_HAS_DSM_REGISTRY (PG_VERSION_NUM >= 170000)
+#define SNOWFLAKE_HAS_SHMEM_REQUEST_HOOK (PG_VERSION_NUM >= 150000)
+
+// Defines a function that SQL can call.
+#define SQL_FUNCTION(name)   \
+  extern "C" {               \
+  PG_FUNCTION_INFO_V1(name); \
+  }                          \
+  extern "C" Datum name(PG_FUNCTION_ARGS)
+
+namespace snowflake {
+
+inline void reserve_setting_prefix(const char* prefix) {
+#if PG_VERSION_NUM >= 150000
+  MarkGUCPrefixReserved(prefix);
+#else
+  EmitWarningsOnPlaceholders(prefix);
+#endif
+}
+
+// What pg_stat_activity shows for a wait. Before 17 every extension's wait is "Extension".
+inline uint32 wait_event(const char* name) {
+#if PG_VERSION_NUM >= 170000
+  return WaitEventExtensionNew(name);
+#else
+  return PG_WAIT_EXTENSION;
+#endif
+}
+
+inline bool holds_lock(const LOCKTAG& tag, LOCKMODE mode) {
+#if PG_VERSION_NUM >= 170000
+  return LockHeldByMe(&tag, mode, false);
+#else
+  return LockHeldByMe(&tag, mode);
+#endif
+}
+
+}  // namespace snowflake

@@ -1,0 +1,19 @@
+#pragma once
+
+// Settings are read here and never through SQL: until the library is loaded, anyone can SET a
+// placeholder of the same name.
+
+#include "core/time.hpp"
+
+namespace snowflake {
+
+void define_settings();
+
+bool auto_claim();
+Micros clock_tolerance();
+Micros max_clock_skew();
+Micros max_clock_jump();
+Micros wait_timeout();
+int max_keepers();
+
+}  // namespace snowflake

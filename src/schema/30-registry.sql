@@ -1,0 +1,138 @@
+
+-- The registry's tables, and what an operator can change in them.
+
+CREATE TABLE node_registry (
+  node_id integer PRIMARY KEY,
+  holder text NOT NULL,
+  host text,
+  claimed_at timestamptz NOT NULL,
+  heartbeat_at timestamptz NOT NULL,
+  valid_from timestamptz NOT NULL,
+  valid_until timestamptz NOT NULL,
+  released_at timestamptz,
+  lease interval NOT NULL,
+  block_size integer NOT NULL,
+  holder_clock timestamptz NOT NULL,
+  grant_number bigint NOT NULL,
+  token_hash bytea,
+  CHECK (valid_from <= valid_until)
+);
+CREATE INDEX node_registry_token_hash_idx ON node_registry (token_hash);
+CREATE INDEX node_registry_grant_number_idx ON node_registry (grant_number);
+CREATE INDEX node_registry_holder_idx ON node_registry (holder, grant_number);
+COMMENT ON TABLE node_registry IS 'the latest lease on each node id ever granted';
+COMMENT ON COLUMN node_registry.valid_until IS 'the node''s mark: no later lease starts before it';
+COMMENT ON COLUMN node_registry.block_size IS 'how many node ids, or lanes, the lease has';
+COMMENT ON COLUMN node_registry.holder_clock IS 'the latest time the holder may have put in an id';
+COMMENT ON COLUMN node_registry.grant_number IS 'orders grants without trusting a clock';
+
+CREATE TABLE snowflake_past_leases (
+  id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+  node_id integer NOT NULL,
+  holder text NOT NULL,
+  host text,
+  valid_from timestamptz NOT NULL,
+  valid_until timestamptz NOT NULL
+);
+CREATE INDEX snowflake_past_leases_node_id_idx ON snowflake_past_leases (node_id, valid_until);
+COMMENT ON TABLE snowflake_past_leases IS 'the leases that node_registry no longer shows';
+
+CREATE VIEW snowflake_history AS
+  SELECT node_id, holder, host, valid_from, valid_until FROM @extschema@.snowflake_past_leases
+  UNION ALL
+  SELECT node_id, holder, host, valid_from, valid_until FROM @extschema@.node_registry;
+COMMENT ON VIEW snowflake_history IS 'every lease, past and current, with its holder';
+
+-- It has no row until something is set, so that a restored dump can bring its own.
+CREATE TABLE snowflake_registry_settings (
+  only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+  layout @extschema@.snowflake_layout,
+  has_joined boolean NOT NULL DEFAULT false,
+  closed_until timestamptz
+);
+COMMENT ON TABLE snowflake_registry_settings IS
+  'the layout if it is not the default, and until when new claims are refused';
+COMMENT ON COLUMN snowflake_registry_settings.has_joined IS
+  'whether a shared registry has granted this database a lease, which freezes the layout too';
+
+SELECT pg_extension_config_dump('@extschema@.node_registry', '');
+SELECT pg_extension_config_dump('@extschema@.snowflake_past_leases', '');
+SELECT pg_extension_config_dump('@extschema@.snowflake_registry_settings', '');
+
+CREATE FUNCTION _snowflake_commit_durably() RETURNS void LANGUAGE c
+  AS 'MODULE_PATHNAME', 'snowflake_commit_durably';
+COMMENT ON FUNCTION _snowflake_commit_durably() IS
+  'internal: makes this transaction''s commit synchronous';
+
+CREATE FUNCTION _snowflake_max_clock_skew() RETURNS interval LANGUAGE c STABLE
+  AS 'MODULE_PATHNAME', 'snowflake_max_clock_skew';
+COMMENT ON FUNCTION _snowflake_max_clock_skew() IS 'internal: snowflake.max_clock_skew';
+
+CREATE FUNCTION _snowflake_has_grants() RETURNS boolean LANGUAGE c
+  AS 'MODULE_PATHNAME', 'snowflake_has_grants';
+COMMENT ON FUNCTION _snowflake_has_grants() IS
+  'internal: whether node_registry has a row, at any isolation level';
+
+CREATE FUNCTION _snowflake_store_layout(layout @extschema@.snowflake_layout, joining boolean)
+  RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  old_layout text := @extschema@.snowflake_current_layout();
+BEGIN
+  IF layout::text = old_layout AND NOT joining THEN
+    RETURN;
+  END IF;
+  IF layout::text <> old_layout THEN
+    -- Both wait for grants under way, and hold off new ones.
+    PERFORM @extschema@._snowflake_become_steward();
+    LOCK TABLE @extschema@.node_registry IN SHARE MODE;
+    IF @extschema@._snowflake_has_grants()
+      OR EXISTS (SELECT FROM @extschema@.snowflake_registry_settings s WHERE s.has_joined)
+    THEN
+      RAISE object_not_in_prerequisite_state USING
+        MESSAGE = 'cannot change the layout: it is frozen by the first grant',
+        DETAIL = format('This database has %L, and %s %L.', old_layout,
+          CASE WHEN joining THEN 'the registry has' ELSE 'you asked for' END, layout),
+        HINT = 'Its ids would decode differently. Use a new database for another layout.';
+    END IF;
+  END IF;
+  INSERT INTO @extschema@.snowflake_registry_settings AS s (layout, has_joined)
+  VALUES (layout, joining)
+  ON CONFLICT (only_row) DO UPDATE SET layout = excluded.layout, has_joined = excluded.has_joined;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_store_layout IS 'internal: sets the layout unless it is frozen';
+
+CREATE FUNCTION snowflake_set_layout(layout @extschema@.snowflake_layout) RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF (@extschema@.snowflake_layout_limits(layout)).max_node IS NULL THEN
+    RAISE invalid_parameter_value USING
+      MESSAGE = format('layout %L has no node, so it cannot generate ids', layout),
+      HINT = 'Choose one with a node. Any layout can be passed to snowflake_decode().';
+  END IF;
+  PERFORM @extschema@._snowflake_store_layout(layout, false);
+END
+$$;
+COMMENT ON FUNCTION snowflake_set_layout IS 'sets this database''s layout, until the first grant';
+
+CREATE FUNCTION snowflake_close_registry(duration interval DEFAULT NULL) RETURNS timestamptz
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  reopening timestamptz;
+BEGIN
+  IF duration < interval '0' THEN
+    RAISE invalid_parameter_value USING MESSAGE = format('duration %s is negative', duration),
+      HINT = 'Leave it out for a safe default, or pass ''0'' to reopen the registry.';
+  END IF;
+  -- A forgotten lease may be longer than any on record, so never less than the longest default.
+  SELECT clock_timestamp() + coalesce(duration,
+    greatest(max(r.lease), '5 min') + 2 * @extschema@._snowflake_max_clock_skew())
+  INTO reopening FROM @extschema@.node_registry r;
+  PERFORM @extschema@._snowflake_commit_durably();
+  INSERT INTO @extschema@.snowflake_registry_settings (closed_until) VALUES (reopening)
+  ON CONFLICT (only_row) DO UPDATE SET closed_until = excluded.closed_until;
+  RETURN reopening;
+END
+$$;
+COMMENT ON FUNCTION snowflake_close_registry IS
+  'refuses new claims for a while, after the registry was restored or rolled back';
