@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# Finds or installs the programs that the tasks need.
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Installs whichever of these Debian packages are missing. Elsewhere it can only name them.
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian. If the next step fails, install your system's form of: $*" >&2
+    return
+  fi
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || command -v sudo >/dev/null || fail "ask root to run: apt-get install ${missing[*]}"
+  echo "Installing ${missing[*]}" >&2
+  as_root apt-get -qq update
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# The major version that this system packages, or nothing if it is not Debian.
+debian_major() {
+  command -v apt-get >/dev/null || return 0
+  need_packages postgresql-common
+  /usr/share/postgresql-common/supported-versions 2>/dev/null | tail -n 1
+}
+
+# Sets pg_config to that of version $PG: the system's if it has that version, else conda-forge's.
+# Sets build_flags to what make must be told about it.
+# shellcheck disable=SC2034,SC2154 # shared with workspace.sh
+find_postgres() {
+  local major
+  major=$(debian_major)
+  build_flags=()
+  need_packages g++ make rsync libssl-dev libpq-dev
+  if [[ -n ${PG_CONFIG:-} ]]; then
+    pg_config=$PG_CONFIG
+  elif [[ -z $major && -z ${PG:-} ]]; then
+    pg_config=$(command -v pg_config) || fail "install PostgreSQL 14 or later with its server headers"
+  elif [[ ${PG:-$major} == "$major" ]]; then
+    need_packages "postgresql-$major" "postgresql-server-dev-$major"
+    pg_config=/usr/lib/postgresql/$major/bin/pg_config
+  elif [[ -d /usr/include/postgresql/$PG/server ]]; then
+    pg_config=/usr/lib/postgresql/$PG/bin/pg_config
+  else
+    find_conda_postgres "$cache/conda-$PG"
+  fi
+}
+
+# shellcheck disable=SC2034 # shared with workspace.sh
+find_conda_postgres() {
+  local prefix=$1
+  pg_config=$prefix/bin/pg_config
+  if [[ ! -x $pg_config ]]; then
+    command -v micromamba >/dev/null ||
+      fail "PostgreSQL $PG is not installed: set PG_CONFIG, or install micromamba to fetch it"
+    micromamba create -q -y -p "$prefix" -c conda-forge --override-channels "postgresql=$PG" >/dev/null
+  fi
+  # These builds record their own compiler's name and flags, and 18 wants a header that glibc dropped.
+  echo '#include <locale.h>' >"$prefix/include/xlocale.h"
+  build_flags=(CC=gcc CXX=g++ "CFLAGS=-O2 -fPIC"
+    "CXXFLAGS=-O2 -g -Wall -fPIC -fwrapv -fno-strict-aliasing \$(PG_CXXFLAGS)")
+}

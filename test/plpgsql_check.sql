@@ -1,0 +1,17 @@
+-- Fails if plpgsql_check has anything to say about a function of the extension.
+CREATE SCHEMA ids;
+CREATE EXTENSION snowflake SCHEMA ids;
+CREATE EXTENSION plpgsql_check;
+DO $$
+DECLARE
+  findings text;
+BEGIN
+  SELECT string_agg(p.proname || ': ' || finding, E'\n') INTO findings
+  FROM pg_proc p, plpgsql_check_function(p.oid, fatal_errors => false) finding
+  WHERE p.pronamespace = 'ids'::regnamespace
+    AND p.prolang = (SELECT oid FROM pg_language WHERE lanname = 'plpgsql');
+  IF findings IS NOT NULL THEN
+    RAISE EXCEPTION E'plpgsql_check:\n%', findings;
+  END IF;
+END
+$$;

@@ -1,0 +1,27 @@
+# shellcheck shell=bash disable=SC2154
+# Formatters, linters and type checks. Arguments name files; without any, everything is checked.
+need_packages clang-format clang-tidy shellcheck libperl-critic-perl libgtest-dev
+find_postgres
+need_packages "postgresql-$(debian_major)-plpgsql-check"
+CI=true prepare_installation
+cd "$tree" || exit
+chosen=("$@")
+
+# Runs a command on the files whose names match a pattern. Options for xargs may come first.
+check() {
+  local pattern=$1
+  shift
+  find "${chosen[@]:-.}" -name node_modules -prune -o -type f -print | { grep -E "$pattern" || true; } |
+    sort | xargs -r "$@"
+}
+
+check '\.[ch]pp$' clang-format --dry-run --Werror
+check '(\.sh|(^|/)(test|\.ci)/run)$' shellcheck -x
+check '\.p[lm]$' perlcritic --quiet --profile .perlcriticrc
+check '\.cpp$' -P "$jobs" -I {} clang-tidy --quiet {} -- -std=c++20 -fno-caret-diagnostics -Isrc -Itest \
+  -D_GNU_SOURCE -isystem "$("$pg_config" --includedir-server)" -isystem "$("$pg_config" --includedir)"
+
+cd "$scratch" || exit
+start_server
+psql -X -q -v ON_ERROR_STOP=1 -f "$tree/test/plpgsql_check.sql"
+echo "Lint passed"
