@@ -36,20 +36,4 @@ class ConnectionString {
   std::array<bool, kMostOptions + 1> secret_{};
 };
 
-// Runs code that was handed a connection string. The statement that holds it is left out of every
-// message logged meanwhile.
-template <typename Body>
-auto hiding_statement(Body&& body) {
-  ErrorContextCallback hide{error_context_stack,
-                            [](void*) {
-                              errhidestmt(true);
-                              errhidecontext(true);
-                            },
-                            nullptr};
-  error_context_stack = &hide;
-  const auto result = body();
-  error_context_stack = hide.previous;
-  return result;
-}
-
 }  // namespace snowflake

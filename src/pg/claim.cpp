@@ -5,6 +5,7 @@
 #include "keeper/launcher.hpp"
 #include "pg/generate.hpp"
 #include "pg/layout_type.hpp"
+#include "pg/secrets.hpp"
 #include "pg/values.hpp"
 
 extern "C" {
