@@ -27,6 +27,12 @@ class Scanner {
 
   void expect(std::string_view choices) { ok_ = accept(choices) && ok_; }
 
+  bool skip_spaces() {
+    const bool found = accept(kSpaces);
+    rest_ = trim(rest_);
+    return found;
+  }
+
   bool at_digit() const { return !rest_.empty() && is_digit(rest_.front()); }
 
   int number(int digits, int greatest) {
@@ -86,9 +92,8 @@ Parsed<Millis> parse_iso(std::string_view text) {
   scanner.expect("-");
   const chrono::year_month_day date = year / month / scanner.number(2, 31);
   Millis time{0};
-  if (scanner.accept("Tt ")) {
-    while (scanner.accept(" ")) {
-    }
+  const bool spaced = scanner.skip_spaces();
+  if (spaced ? scanner.at_digit() : scanner.accept("Tt")) {
     time = scan_time_of_day(scanner);
   }
   if (!scanner.ok() || !date.ok()) {
