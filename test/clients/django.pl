@@ -1,0 +1,25 @@
+# Django's migrations, inserts and test runner.
+use strict;
+use warnings;
+use Clients qw(enter_project ids_are_exact launch_server output_of);
+use Test::More;
+
+my $server = launch_server('django');
+my @django = qw(/usr/bin/python3 -m django);
+local @ENV{qw(PGPORT PGUSER PGDATABASE DJANGO_SETTINGS_MODULE)} = ($server->port, qw(admin shop settings));
+enter_project('django');
+
+$server->sql('CREATE DATABASE shop');
+output_of(@django, 'makemigrations');
+output_of(@django, 'migrate');
+is(output_of(@django, 'makemigrations'), 'No changes detected', 'the migration is complete');
+ids_are_exact($server, 'shop', '/usr/bin/python3', 'insert.py');
+
+for my $role (qw(admin app)) {
+    local $ENV{PGUSER} = $role;
+    my $tests = Job->start([ @django, qw(test --no-input) ]);
+    is($tests->error, '', "$role: the test runner succeeds");
+    like($tests->stderr, qr/^Ran 2 tests/m, "$role: it ran the tests");
+    is($server->sql(q{SELECT count(*) FROM pg_database WHERE datname = 'test_shop'}), 0, "$role: it dropped its database");
+}
+done_testing();

@@ -1,0 +1,8 @@
+import os
+
+SECRET_KEY = "unused"
+INSTALLED_APPS = ["shop"]
+DATABASES = {"default": {"ENGINE": "django.db.backends.postgresql", "NAME": os.environ["PGDATABASE"]}}
+
+if os.environ["PGUSER"] == "app":
+    DATABASES["default"]["TEST"] = {"TEMPLATE": "snowflake_template"}
