@@ -1,9 +1,13 @@
 # shellcheck shell=bash disable=SC2154
 # Formatters, linters and type checks. Arguments name files; without any, everything is checked.
-need_packages clang-format clang-tidy shellcheck libperl-critic-perl libgtest-dev
+# shellcheck source=test/lib/node.sh
+source "$checkout/test/lib/node.sh"
+need_packages clang-format clang-tidy shellcheck libperl-critic-perl libgtest-dev flake8 rubocop \
+  checkstyle
 find_postgres
 need_packages "postgresql-$(debian_major)-plpgsql-check"
 CI=true prepare_installation
+need_node_modules
 cd "$tree" || exit
 chosen=("$@")
 
@@ -17,7 +21,13 @@ check() {
 
 check '\.[ch]pp$' clang-format --dry-run --Werror
 check '(\.sh|(^|/)(test|\.ci)/run)$' shellcheck -x
-check '\.p[lm]$' perlcritic --quiet --profile .perlcriticrc
+check '\.p[lm]$' perlcritic --quiet --profile .perlcriticrc --program-extensions .pl
+check '\.py$' /usr/bin/python3 -m flake8
+check '(\.rb|/Rakefile)$' rubocop --cache false --format quiet
+check '\.java$' checkstyle -c test/clients/checkstyle.xml
+check '\.([cm]?js|ts)$' eslint --max-warnings 0 --config test/clients/eslint.config.mjs
+# tsc reads its options only when given the project, in place of the files.
+check '\.ts$' sh -c 'tsc --noEmit --project test/clients'
 check '\.cpp$' -P "$jobs" -I {} clang-tidy --quiet {} -- -std=c++20 -fno-caret-diagnostics -Isrc -Itest \
   -D_GNU_SOURCE -isystem "$("$pg_config" --includedir-server)" -isystem "$("$pg_config" --includedir)"
 
