@@ -1,0 +1,3 @@
+# shellcheck shell=bash disable=SC2154
+# The chaos task in about a minute: every kind of fault, once or twice.
+CHAOS_IDS=${CHAOS_IDS:-3000000} CHAOS_FAULTS=${CHAOS_FAULTS:-27} "$checkout/test/run" chaos
