@@ -69,9 +69,10 @@ struct Layout {
 
   // Instant::max() if the tick starts later than that.
   constexpr Instant start_of(Tick at) const {
+    // Wide, because the distance from an epoch before 1970 may overflow where the sum does not.
+    const __int128_t elapsed = __int128_t{at.count} * Micros{tick}.count();
     std::int64_t micros = 0;
-    if (__builtin_mul_overflow(at.count, Micros{tick}.count(), &micros) ||
-        __builtin_add_overflow(micros, Micros{epoch}.count(), &micros)) {
+    if (__builtin_add_overflow(elapsed, Micros{epoch}.count(), &micros)) {
       return Instant::max();
     }
     return Instant{Micros{micros}};
