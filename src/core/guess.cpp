@@ -34,9 +34,7 @@ double time_surprise(const Layout& layout, Instant now) {
 
 double surprise(const Layout& layout, Id id, Instant now) {
   const Fields fields = layout.decode(id);
-  return time_surprise(layout, now) +
-         field_surprise(fields.node >> layout.worker_bits(), layout.datacenter_bits) +
-         field_surprise(fields.node & low_bits(layout.worker_bits()), layout.worker_bits()) +
+  return time_surprise(layout, now) + field_surprise(fields.node, layout.node_bits) +
          field_surprise(fields.sequence, layout.sequence_bits);
 }
 
