@@ -19,6 +19,13 @@ DATA = $(wildcard src/schema/snowflake--*--*.sql)
 REGRESS = $(notdir $(basename $(sort $(wildcard sql/*.sql))))
 REGRESS_OPTS = --encoding=UTF8 --no-locale
 
+# It watches processes through Linux's /proc and prctl.
+ifeq ($(shell uname -s),Linux)
+SCRIPTS_built = snowflake-bootstrap
+endif
+BOOTSTRAP_OBJS = $(patsubst %.cpp,%.o,$(wildcard src/bootstrap/*.cpp))
+EXTRA_CLEAN = $(BOOTSTRAP_OBJS)
+
 PG_CPPFLAGS = -Isrc -isystem $(includedir_server) -isystem $(includedir)
 PG_CXXFLAGS = -std=c++20 -fno-exceptions -fno-rtti -fvisibility-inlines-hidden \
 	-fno-semantic-interposition -Wextra -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
@@ -35,6 +42,13 @@ include $(PGXS)
 
 # The core cannot include a server header by accident: it is compiled without their path.
 src/core/%.o: override CPPFLAGS = -Isrc
+
+# PGXS's PROGRAM would share OBJS with the library. No longjmp crosses this code, so it may throw.
+snowflake-bootstrap: $(BOOTSTRAP_OBJS) src/core/ordinal.o
+	$(CXX) $(CXXFLAGS) -o $@ $^ $(LDFLAGS) $(LDFLAGS_EX) $(libpq)
+src/bootstrap/%.o: override CXXFLAGS += -fexceptions
+src/bootstrap/%.o: DEPDIR = .deps/bootstrap
+-include $(wildcard .deps/bootstrap/*.Po)
 
 snowflake--1.0.sql: $(sort $(wildcard src/schema/[0-9]*.sql))
 	cat $^ > $@

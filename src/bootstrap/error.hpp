@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <string>
+
+namespace snowflake::bootstrap {
+
+enum ExitStatus {
+  kSuccess = 0,
+  kFailure = 1,
+  kBadUsage = 2,
+  // `run` leaves the low numbers to its program, as env and timeout do.
+  kRunFailed = 125,
+  kCannotExecute = 126,
+  kNotFound = 127,
+  kSignalBase = 128,
+};
+
+struct Error {
+  std::string message;
+  std::string sqlstate{};  // the server's, or the one that it would use for such a fault
+
+  bool is(const char* code_or_class) const { return sqlstate.starts_with(code_or_class); }
+};
+
+struct UsageError {
+  std::string message;
+};
+
+inline void say(const std::string& message) {
+  std::fprintf(stderr, "snowflake-bootstrap: %s\n", message.c_str());
+}
+
+// Passes on a system call's result, unless it failed.
+inline int checked(int result, const char* action) {
+  if (result < 0) {
+    throw Error{std::string("could not ") + action + ": " + std::strerror(errno)};
+  }
+  return result;
+}
+
+}  // namespace snowflake::bootstrap

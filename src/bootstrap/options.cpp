@@ -1,0 +1,218 @@
+#include "bootstrap/options.hpp"
+
+#include <getopt.h>
+#include <libpq-fe.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <vector>
+
+#include "bootstrap/error.hpp"
+#include "core/ordinal.hpp"
+
+namespace snowflake::bootstrap {
+namespace {
+
+struct Flag {
+  const char* name;
+  Text Options::*value;
+  int commands;
+  int argument = required_argument;
+  char letter = 0;
+};
+
+constexpr int kAny = kClaim | kRun | kStatus | kRelease;
+
+constexpr auto kFlags = std::to_array<Flag>({
+    {"dbname", &Options::dbname, kAny, required_argument, 'd'},
+    {"host", &Options::host, kAny, required_argument, 'h'},
+    {"port", &Options::port, kAny, required_argument, 'p'},
+    {"username", &Options::username, kAny, required_argument, 'U'},
+    {"no-password", &Options::no_password, kAny, no_argument, 'w'},
+    {"password", &Options::password, kAny, no_argument, 'W'},
+    {"wait", &Options::wait_seconds, kAny},
+    {"node", &Options::node, kClaim | kRun},
+    {"pool", &Options::pool, kClaim | kRun},
+    {"ordinal", &Options::ordinal, kClaim | kRun, optional_argument},
+    {"registry", &Options::registry, kClaim | kRun},
+    {"holder", &Options::holder, kClaim | kRun},
+    {"lease", &Options::lease, kClaim | kRun},
+    {"lanes", &Options::lanes, kClaim | kRun},
+    {"layout", &Options::layout, kClaim},
+    {"schema", &Options::schema, kClaim},
+    {"accept-clock", &Options::accept_clock, kClaim, no_argument},
+    {"standby-ok", &Options::standby_ok, kClaim | kStatus, no_argument},
+    {"json", &Options::json, kStatus, no_argument},
+});
+
+constexpr int kHelpCode = 256;
+
+int code_of(const Flag& flag) {
+  return flag.letter != 0 ? flag.letter : kHelpCode + 1 + static_cast<int>(&flag - kFlags.data());
+}
+
+std::vector<option> long_options() {
+  std::vector<option> list{{"help", no_argument, nullptr, kHelpCode},
+                           {"version", no_argument, nullptr, 'V'}};
+  for (const Flag& flag : kFlags) {
+    list.push_back({flag.name, flag.argument, nullptr, code_of(flag)});
+  }
+  list.push_back({});
+  return list;
+}
+
+// No message quotes a stray word: it may be a piece of a badly quoted connection string.
+Command command_named(std::string_view word) {
+  for (const auto& [name, command] :
+       {std::pair{"claim", kClaim}, {"run", kRun}, {"status", kStatus}, {"release", kRelease}}) {
+    if (word == name) {
+      return command;
+    }
+  }
+  throw UsageError{"the command must be claim, run, status or release"};
+}
+
+void store_flag(Options& options, int code, std::string_view word) {
+  const auto* flag = std::find_if(kFlags.begin(), kFlags.end(),
+                                  [&](const Flag& each) { return code_of(each) == code; });
+  if (flag == kFlags.end()) {
+    const std::string name{word.substr(0, word.starts_with("--") ? word.find_first_of("= ") : 2)};
+    throw UsageError{code == ':' ? name + " needs a value" : "invalid option " + name};
+  }
+  // An unset shell variable must not quietly select a default node or registry.
+  if (optarg != nullptr && *optarg == '\0' && flag->letter == 0) {
+    throw UsageError{std::string("--") + flag->name + " is empty"};
+  }
+  options.*flag->value = optarg != nullptr ? optarg : "";
+  if (optarg != nullptr && (flag->value == &Options::registry || flag->value == &Options::dbname)) {
+    std::fill_n(optarg, std::strlen(optarg), 'x');
+  }
+}
+
+// Flags may come before and after the command. The next word starts the program.
+Options read_arguments(int argc, char** argv) {
+  const std::vector<option> list = long_options();
+  Options options;
+  while (optind < argc) {
+    const std::string_view word = argv[optind];
+    const int code = getopt_long(argc, argv, "+:d:h:p:U:wWV", list.data(), nullptr);
+    if (code == kHelpCode || code == 'V' || word == "-?") {
+      return {.command = code == 'V' ? kVersion : kHelp};
+    }
+    if (code != -1) {
+      store_flag(options, code, word);
+    } else if (options.command == kHelp) {
+      options.command = command_named(word);
+      ++optind;
+    } else {
+      options.program = optind < argc ? argv + optind : nullptr;
+      break;
+    }
+  }
+  if (options.command == kHelp) {
+    throw UsageError{"no command was given"};
+  }
+  return options;
+}
+
+void check_combination(const Options& options) {
+  for (const Flag& flag : kFlags) {
+    if (options.*flag.value && (flag.commands & options.command) == 0) {
+      throw UsageError{std::string("--") + flag.name + " does not apply to this command"};
+    }
+  }
+  if (options.command == kRun && options.program == nullptr) {
+    throw UsageError{"run needs a program: snowflake-bootstrap run -- PROGRAM [ARGUMENT...]"};
+  }
+  if (options.command != kRun && options.program != nullptr) {
+    throw UsageError{options.ordinal ? "too many arguments; a host's name goes in --ordinal=NAME"
+                                     : "too many arguments"};
+  }
+  if (options.node && options.ordinal) {
+    throw UsageError{"--node and --ordinal cannot be used together"};
+  }
+  if (options.command == kRun && options.registry && options.dbname) {
+    throw UsageError{"--registry and --dbname both name the registry: give one"};
+  }
+}
+
+std::optional<int> whole_number(std::string_view text) {
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc{} && end == text.end() && number >= 0 ? std::optional{number}
+                                                                  : std::nullopt;
+}
+
+int number_or(int fallback, const Text& text, const char* flag) {
+  const std::optional<int> number = text ? whole_number(*text) : fallback;
+  if (!number) {
+    throw UsageError{std::string(flag) + " takes a whole number, not \"" + *text + "\""};
+  }
+  return *number;
+}
+
+// Turns FIRST-LAST into a range. Anything else is for the server to read.
+std::string as_range(const std::string& pool) {
+  const std::size_t hyphen = pool.find('-');
+  const std::string first = pool.substr(0, hyphen);
+  const std::string last = pool.substr(hyphen + 1);
+  return whole_number(first) && whole_number(last) ? "[" + first + "," + last + "]" : pool;
+}
+
+// libpq's own message may quote the password.
+void check_connection_string(const std::string& text) {
+  if (text.find('=') == std::string::npos && text.find("://") == std::string::npos) {
+    return;
+  }
+  PQconninfoOption* parsed = PQconninfoParse(text.c_str(), nullptr);
+  if (parsed == nullptr) {
+    throw UsageError{"invalid connection string; it is not shown, because it may hold a password"};
+  }
+  PQconninfoFree(parsed);
+}
+
+void settle_registry(Options& options) {
+  const char* variable = std::getenv("SNOWFLAKE_REGISTRY");
+  if (!options.registry && variable != nullptr && (options.command & (kClaim | kRun)) != 0) {
+    options.registry = variable;
+  }
+  if (options.registry && options.registry->empty()) {
+    throw UsageError{"SNOWFLAKE_REGISTRY is empty: unset it to use the database's own registry"};
+  }
+  if (options.command == kRun && !options.dbname) {
+    options.dbname = options.registry;
+  }
+  check_connection_string(options.dbname.value_or(""));
+}
+
+}  // namespace
+
+Options parse_options(int argc, char** argv) {
+  Options options = read_arguments(argc, argv);
+  if ((options.command & kAny) == 0) {
+    return options;
+  }
+  check_combination(options);
+  settle_registry(options);
+  number_or(0, options.node, "--node");
+  number_or(1, options.lanes, "--lanes");
+  options.wait = std::chrono::seconds{
+      number_or(options.command == kStatus ? 0 : 60, options.wait_seconds, "--wait")};
+  if (options.pool) {
+    options.pool = as_range(*options.pool);
+  }
+  return options;
+}
+
+std::string Options::node_of(const std::string& hostname) const {
+  const Parsed<std::int32_t> parsed = parse_ordinal(hostname);
+  if (!parsed) {
+    throw Error{"host name \"" + hostname + "\" has no ordinal\nDETAIL:  " + parsed.problem +
+                "\nHINT:  Pass a name with --ordinal=NAME, or use --pool."};
+  }
+  return std::to_string(std::int64_t{parsed.value} * number_or(1, lanes, "--lanes"));
+}
+
+}  // namespace snowflake::bootstrap

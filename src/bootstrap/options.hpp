@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/time.hpp"
+
+namespace snowflake::bootstrap {
+
+// A value that may be absent. As a parameter of a statement it is then NULL.
+using Text = std::optional<std::string>;
+
+enum Command { kHelp = 0, kClaim = 1, kRun = 2, kStatus = 4, kRelease = 8, kVersion = 16 };
+
+// A flag without an argument is an empty string if it was given.
+struct Options {
+  Command command = kHelp;
+  Text dbname, host, port, username, no_password, password;
+  Text node, pool, ordinal, registry, holder, lease, lanes;
+  Text layout, schema, accept_clock, standby_ok, json;
+  Text wait_seconds;
+  Micros wait{};
+  char** program = nullptr;  // ends with a null pointer
+
+  // The node id that a host's name pins.
+  std::string node_of(const std::string& hostname) const;
+};
+
+// Throws UsageError. Blanks the connection strings in argv, where `ps` would show them.
+Options parse_options(int argc, char** argv);
+
+extern const char* const kHelpText;
+
+}  // namespace snowflake::bootstrap
