@@ -1,0 +1,68 @@
+#pragma once
+
+// The promises, checked on one database's ids. It sees what a user could: ids, clocks, the
+// registry.
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/generator.hpp"
+#include "simulation/registry.hpp"
+#include "simulation/world.hpp"
+
+namespace snowflake::simulation {
+
+class Ledger {
+ public:
+  explicit Ledger(World& world) : world_{&world} {}
+
+  // Checks that the id is truthful and in order. `clock` is the draw's last reading.
+  void issued(Id id, Clock::Reading clock);
+
+  // Checks that the clock did go back that far.
+  static void rollback_reported(Micros distance, Clock::Reading clock);
+  void refused_as_behind(Clock::Reading clock) const;
+  void released_unused_lease() { released_unused_lease_ = true; }
+
+  // What order is promised from here on depends on these.
+  void granted(const Answer& answer, Instant clock);
+  void heartbeat_acknowledged(Instant clock) { heartbeat_ = std::max(heartbeat_, clock); }
+  void restarted();
+  void clock_accepted() { last_ = last_before_claim_ = std::nullopt; }
+
+  // The ids of a claim on the local registry are void if it is rolled back.
+  void claim_began();
+  void claim_is_void();
+
+  std::span<const Id> ids() const { return ids_; }
+
+  // Checks that the history names this holder for each id.
+  void check_traceable(const Registry& registry, const Terms& terms) const;
+
+ private:
+  struct Last {
+    Id id = 0;
+    int steps_back = 0;
+    std::int64_t grant_number = 0;
+    Instant heartbeat;
+    bool before_restart = false;
+    bool forgotten = false;  // by the registry, when the restarted server asked for a lease
+  };
+
+  void excuse_disorder(Id id, const Last& last, Clock::Reading clock);
+
+  World* world_;
+  std::vector<Id> ids_;
+  std::optional<Last> last_;
+  std::size_t ids_before_claim_ = 0;
+  std::optional<Last> last_before_claim_;
+  std::int64_t grant_number_ = 0;
+  Instant heartbeat_;
+  bool released_unused_lease_ = false;
+};
+
+// Sorts the values, and checks that none comes twice.
+void check_unique(std::vector<std::int64_t> values, const std::string& kind);
+
+}  // namespace snowflake::simulation

@@ -1,0 +1,247 @@
+#include "simulation/registry.hpp"
+
+#include <algorithm>
+
+namespace snowflake::simulation {
+namespace {
+
+bool was_granted(const Row& row) { return row.grant_number != 0; }
+
+bool is_own(const Row& row, const Terms& terms) {
+  return was_granted(row) && row.holder == terms.holder && row.host == terms.host;
+}
+
+// The first node of each whole block that the terms allow.
+std::vector<NodeId> blocks(const Terms& terms) {
+  const NodeId end = terms.pinned ? terms.pool.first + terms.lanes : terms.pool.end;
+  std::vector<NodeId> found;
+  for (NodeId block = (terms.pool.first + terms.lanes - 1) / terms.lanes * terms.lanes;
+       block + terms.lanes <= end; block += terms.lanes) {
+    found.push_back(block);
+  }
+  return found;
+}
+
+// SQL leaves open which of a grant's lanes comes first.
+template <typename Filter>
+void add_latest(std::span<const Row> rows, Filter wanted, Random& random, std::vector<Row>& found) {
+  std::vector<const Row*> latest;
+  for (const Row& row : rows) {
+    if (!wanted(row)) {
+      continue;
+    }
+    if (latest.empty() || row.grant_number > latest[0]->grant_number) {
+      latest = {&row};
+    } else if (row.grant_number == latest[0]->grant_number) {
+      latest.push_back(&row);
+    }
+  }
+  if (!latest.empty()) {
+    found.push_back(*random.one_of(latest));
+  }
+}
+
+bool is_behind(std::span<const Row> previous, int holder, Instant clock) {
+  return std::ranges::any_of(previous, [&](const Row& row) {
+    return clock <
+           (row.holder == holder ? row.holder_clock : std::min(row.holder_clock, row.heartbeat_at));
+  });
+}
+
+bool may_share_tick_with_higher_node(std::span<const Row> previous, const Answer& granted) {
+  return std::ranges::any_of(
+             previous, [&](const Row& row) { return row.window.until > granted.window.from; }) &&
+         std::ranges::any_of(previous, [&](const Row& row) { return granted.node < row.node; });
+}
+
+}  // namespace
+
+bool Registry::is_free(const Row& row, Instant clock) const {
+  return !was_granted(row) || end_of(row) <= now_ ||
+         (row.released && end_of(row) <= clock + layout_.tick);
+}
+
+bool Registry::is_free(NodeId block, std::int32_t lanes, Instant clock) const {
+  return std::ranges::all_of(rows(block, lanes),
+                             [&](const Row& row) { return is_free(row, clock); });
+}
+
+// Tick 0 for a block that was never used.
+Tick Registry::mark(NodeId block, std::int32_t lanes) const {
+  Tick latest;
+  for (const Row& row : rows(block, lanes)) {
+    latest = std::max(latest, row.window.until);
+  }
+  return latest;
+}
+
+std::optional<NodeId> Registry::last_released(const Terms& terms, Instant clock) const {
+  std::optional<NodeId> found;
+  std::int64_t latest = 0;
+  for (const NodeId block : blocks(terms)) {
+    for (const Row& row : rows(block, terms.lanes)) {
+      if (is_own(row, terms) && row.released && is_free(row, clock) && row.grant_number > latest) {
+        found = block;
+        latest = row.grant_number;
+      }
+    }
+  }
+  return found;
+}
+
+std::optional<NodeId> Registry::choose_block(const Terms& terms, Instant clock) const {
+  const std::optional<NodeId> own = last_released(terms, clock);
+  if (own && is_free(*own, terms.lanes, clock)) {
+    return own;
+  }
+  std::optional<NodeId> free_longest;
+  for (const NodeId block : blocks(terms)) {
+    if (is_free(block, terms.lanes, clock) &&
+        (!free_longest || mark(block, terms.lanes) < mark(*free_longest, terms.lanes))) {
+      free_longest = block;
+    }
+  }
+  return free_longest;
+}
+
+Answer Registry::acquire(const Terms& terms, Instant clock, std::int64_t token) {
+  if (blocks(terms).empty()) {
+    return {Verdict::kBadPool};
+  }
+  if (is_skewed(clock)) {
+    return {Verdict::kSkewed};
+  }
+  const std::optional<NodeId> block = choose_block(terms, clock);
+  if (!block) {
+    return {terms.pinned ? Verdict::kNodeHeld : Verdict::kPoolUsedUp};
+  }
+  const Window window = grant_window(layout_, mark(*block, terms.lanes), clock, terms.lease);
+  const std::int64_t number = std::ranges::max(rows_, {}, &Row::grant_number).grant_number + 1;
+  for (NodeId node = *block; node < *block + terms.lanes; ++node) {
+    if (was_granted(rows_.at(node))) {
+      past_leases_.push_back(rows_.at(node));
+    }
+    rows_.at(node) = {node,        terms.holder, terms.host, now_,   window, false,
+                      terms.lease, terms.lanes,  clock,      number, token};
+  }
+  return {.node = *block, .window = window, .token = token, .grant_number = number};
+}
+
+Answer Registry::heartbeat(std::int64_t token, Instant clock) {
+  if (is_skewed(clock)) {
+    return {Verdict::kSkewed};
+  }
+  auto* const first = std::ranges::find(rows_, token, &Row::token);
+  if (first == rows_.end() || std::ranges::count(rows_, token, &Row::token) != first->block_size) {
+    return {Verdict::kLost};
+  }
+  for (Row& row : std::span{first, first + first->block_size}) {
+    row.window.until = renewed_until(layout_, row.window.until, clock, row.lease);
+    row.heartbeat_at = std::max(row.heartbeat_at, now_);
+    row.holder_clock = std::max(row.holder_clock, clock);
+  }
+  return {.window = {.until = first->window.until}};
+}
+
+Answer Registry::release(std::int64_t token, std::optional<Instant> unused_from) {
+  for (Row& row : rows_) {
+    if (row.token != token) {
+      continue;
+    }
+    row.holder_clock = std::max(row.holder_clock, now_);
+    if (unused_from) {
+      row.window.until = released_until(layout_, row.window, *unused_from);
+      row.holder_clock = std::min(row.holder_clock, end_of(row) - layout_.tick);
+    }
+    row.released = true;
+    row.token = 0;
+  }
+  return {};
+}
+
+Answer Registry::reserve(std::int64_t count) {
+  const Reservation reserved =
+      snowflake::reserve(segment_.mark, segment_.stride, count == 0 ? segment_.step : count);
+  segment_.mark = reserved.mark;
+  return {.range = reserved.range};
+}
+
+std::vector<Row> Registry::previous_leases(const Terms& terms, bool is_local,
+                                           Random& random) const {
+  std::vector<Row> found;
+  add_latest(
+      rows_, [&](const Row& row) { return is_own(row, terms); }, random, found);
+  if (is_local) {
+    add_latest(rows_, was_granted, random, found);
+  }
+  return found;
+}
+
+std::optional<NodeId> Registry::random_block(const Terms& terms, Instant clock,
+                                             std::span<const Row> avoided, Random& random) const {
+  std::vector<NodeId> candidates = blocks(terms);
+  std::erase_if(candidates, [&](NodeId block) {
+    return !is_free(block, terms.lanes, clock) || std::ranges::any_of(avoided, [&](const Row& row) {
+      return row.node / terms.lanes * terms.lanes == block;
+    });
+  });
+  return candidates.empty() ? std::nullopt : std::optional{random.one_of(candidates)};
+}
+
+std::optional<Tick> Registry::worth_waiting_until(const Terms& terms, Instant clock,
+                                                  bool resuming) const {
+  std::optional<Tick> earliest;
+  for (const NodeId block : blocks(terms)) {
+    if (is_free(block, terms.lanes, clock)) {
+      return std::nullopt;
+    }
+    Tick until;
+    bool worth_it = true;
+    for (const Row& row : rows(block, terms.lanes)) {
+      if (!is_free(row, clock)) {
+        const bool own = is_own(row, terms);
+        until = std::max(until, row.window.until);
+        worth_it &=
+            (own || resuming) && end_of(row) - skew_ <= now_ + (own ? row.lease : terms.lease);
+      }
+    }
+    if (worth_it) {
+      earliest = std::min(until, earliest.value_or(until));
+    }
+  }
+  return earliest;
+}
+
+Answer Registry::acquire_for_server(const Terms& terms, Instant clock, std::int64_t token,
+                                    ServerOptions options, Random& random) {
+  if (blocks(terms).empty()) {
+    return {Verdict::kBadPool};
+  }
+  const std::vector<Row> previous = previous_leases(terms, options.is_local, random);
+  if (!options.accept_clock && is_behind(previous, terms.holder, options.is_local ? now_ : clock)) {
+    return {Verdict::kClockBehind};
+  }
+  if (options.patient) {
+    if (const std::optional<Tick> until = worth_waiting_until(terms, clock, options.resuming)) {
+      return {.verdict = Verdict::kWorthWaiting, .window = {.until = *until}};
+    }
+  }
+
+  Terms narrowed = terms;
+  if (options.resuming && !terms.pinned && std::ranges::any_of(rows_, was_granted) &&
+      !last_released(terms, clock)) {
+    if (const std::optional<NodeId> block = random_block(terms, clock, previous, random)) {
+      narrowed.pool.first = *block;
+      narrowed.pinned = true;
+    }
+  }
+  Answer granted = acquire(narrowed, clock, token);
+  granted.follows = previous.empty() ? 0 : previous.front().grant_number;
+  if (granted.verdict == Verdict::kDone && !options.accept_clock &&
+      may_share_tick_with_higher_node(previous, granted)) {
+    granted.window.from = granted.window.from + 1;
+  }
+  return granted;
+}
+
+}  // namespace snowflake::simulation

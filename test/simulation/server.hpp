@@ -1,0 +1,88 @@
+#pragma once
+
+// One life of a database server, from start to shutdown or crash: the real Tenure and Generator,
+// driven the way src/keeper and src/pg/generate.cpp drive them.
+
+#include "core/tenure.hpp"
+#include "simulation/machine.hpp"
+
+namespace snowflake::simulation {
+
+// A call of snowflake_claim_node().
+struct ClaimRequest {
+  Terms terms;
+  bool accept_clock = false;
+  bool commits = true;
+};
+
+class Server {
+ public:
+  Server(World& world, Machine& machine);
+
+  bool is_running() const { return running_; }
+  void crash();
+
+  // These wait for the steward to finish what it is doing.
+  void shut_down();
+  void claim(const ClaimRequest& request);
+
+ private:
+  using Continuation = std::function<void()>;
+
+  struct Transaction {
+    ClaimRequest request;
+    Claim claim;
+    int tries = 0;
+  };
+
+  void after(Micros delay, Continuation continuation);
+  Now now() const;
+  void send(const Call& call, const std::function<void(Reply)>& on_reply);
+
+  void run_caller();
+  Draw draw(Audience audience, bool may_pause);
+  void take_segment_value();
+
+  void wake_keeper(Micros delay);
+  void take_turn();
+  void end_turn(Micros rest = {});
+  void fail_turn();
+  void settle();
+  std::optional<Step> next_step(Now asked);
+  void keep_lease();
+  void refill_segment();
+  void acquire(const Claim& claim, ServerOptions options, Now asked,
+               const std::function<void(const Reply&)>& then);
+  void record_acquisition(const Claim& claim, const Answer& answer, Now asked, bool is_private);
+  void renew(Now asked, const std::function<void(bool)>& then);
+  void release(const std::function<void(bool)>& then);
+
+  void begin_claim(const ClaimRequest& request);
+  void acquire_in_claim();
+  void work_in_claim(int statements);
+  void commit_claim();
+  void end_claim(bool committed);
+
+  World& world_;
+  Machine& machine_;
+  RegistryServer& registry_;
+  Tenure tenure_;
+  Audience leased_for_ = 0;  // the id of the claim
+  bool is_private_ = false;  // only the claimant may draw
+
+  RangeBuffer ranges_;
+  RangeBuffer::Tenant tenant_ = 0;
+  std::int64_t last_value_ = -1;
+  bool refill_wanted_ = false;
+
+  bool running_ = true;
+  bool has_seen_clock_ = false;
+  bool steward_is_busy_ = false;
+  std::optional<Micros> keeper_due_;
+  bool must_shut_down_ = false;
+  std::optional<ClaimRequest> waiting_claim_;
+  Transaction transaction_;
+  bool in_transaction_ = false;
+};
+
+}  // namespace snowflake::simulation

@@ -1,0 +1,138 @@
+# The simulation's registry and the SQL one answer the same random calls alike, and keep the same
+# rows. FIRST_SEED and SEEDS choose the sequences.
+use strict;
+use warnings;
+use Server;
+use Test::More;
+
+my $calls_per_seed = 400;
+my $epoch_ms       = 1_700_000_000_003;
+
+my $build = "$PostgreSQL::Test::Utils::tmp_check/simulated_registry";
+my $make  = Job->start(
+    [ 'make', '-C', $ENV{SNOWFLAKE_TREE}, qw(-f test/simulation/Makefile OPTIMIZE=), "BUILD=$build", "$build/replay" ]);
+my $server = Server->launch('main', empty => 1);
+
+sub pick  { my @items = @_; return $items[ rand @items ] }
+sub flag  { my ($chance) = @_; return rand() < $chance ? 1 : 0 }
+sub stamp { my ($micros) = @_; return "('epoch'::timestamptz + interval '$micros us')" }
+
+# Times lie on a grid of half ticks, or right beside it, to meet every boundary.
+sub offset {
+    my ($run, $least, $most) = @_;
+    return ($least + int rand($most - $least + 1)) * $run->{tick} / 2 + pick(0, 0, 0, -1, 1);
+}
+
+# Each of these returns a call twice: in SQL, and in the words of test/simulation/replay.cpp.
+
+sub acquire {
+    my ($run, $clock, $for_server) = @_;
+    my ($holder, $host, $lanes, $pinned) = (pick(1 .. 3), pick(1, 1, 1, 2), pick(1, 1, 1, 2, 4), flag(0.3));
+    my $lease = pick(1, 4, 9) * $run->{tick} + pick(0, 1);
+    # At most four blocks, of which the server's random draws are sure to find a free one.
+    my $first = pick(0, 0, 0, 1, 2, 4);
+    my $end   = $first + pick(2, 4, 4);
+    my $terms = "'$holder', " . ($pinned ? "$first, NULL" : "NULL, '[$first,$end)'") . ", '$lease us', $lanes, "
+      . stamp($clock) . ", '$host'";
+    my @options = (flag(0.2), flag(0.7), flag(0.15), flag(0.4));
+    my $function =
+      $for_server
+      ? "_snowflake_acquire_for_server($terms, snowflake_current_layout(), " . join(', ', map { "'$_'" } @options) . ')'
+      : "snowflake_acquire_lease($terms)";
+    return (
+        "SELECT concat_ws(' ', CASE WHEN token IS NULL THEN 'wait' ELSE 'done ' || node_id END,"
+          . " _snowflake_micros(valid_from), _snowflake_micros(valid_until), token) FROM $function",
+        join(' ', $for_server ? 'acquire_for_server' : 'acquire', @{ $run->{tokens} } + 1, $clock,
+            $holder, $host, $first, $end, $pinned, $lanes, $lease, @options));
+}
+
+sub recent_token {
+    my ($run) = @_;
+    my $count = @{ $run->{tokens} };
+    my $index = $count - 1 - int rand($count < 4 ? $count : 4);
+    return ($run->{tokens}[$index], $index + 1);
+}
+
+sub heartbeat {
+    my ($run,   $clock)  = @_;
+    my ($token, $number) = recent_token($run);
+    return ("SELECT 'done ' || _snowflake_micros(snowflake_heartbeat('$token', ${\stamp($clock)}))",
+        "heartbeat $number $clock");
+}
+
+sub release {
+    my ($run,   $clock)  = @_;
+    my ($token, $number) = recent_token($run);
+    my $named = flag(0.8);
+    return ("SELECT 'done' FROM snowflake_release_lease('$token', " . ($named ? stamp($clock) : 'NULL') . ')',
+        "release $number $clock $named");
+}
+
+sub random_call {
+    my ($run) = @_;
+    my $clock = $run->{now} + (flag(0.5) ? 0 : offset($run, -7, 7));
+    my $kind  = @{ $run->{tokens} } ? rand : 0;
+    return
+        $kind < 0.55 ? acquire($run, $clock, flag(0.75))
+      : $kind < 0.75 ? heartbeat($run, $clock)
+      :                release($run, $clock);
+}
+
+my $observer = <<'SQL';
+CREATE FUNCTION attempt(call text, OUT answer text) LANGUAGE plpgsql AS $$
+BEGIN
+  EXECUTE call INTO answer;
+EXCEPTION WHEN OTHERS THEN
+  answer := SQLSTATE;
+END $$;
+CREATE VIEW contents AS SELECT concat_ws(' | ', (SELECT count(*) FROM snowflake_past_leases),
+  string_agg(concat_ws(' ', node_id, holder, host, _snowflake_micros(heartbeat_at),
+    _snowflake_micros(valid_from), _snowflake_micros(valid_until), (released_at IS NOT NULL)::int,
+    (extract(epoch FROM lease) * 1e6)::bigint, block_size, _snowflake_micros(holder_clock),
+    grant_number), ' | ' ORDER BY node_id)) FROM node_registry;
+SQL
+
+# Returns the input for the simulated registry, and the server's answers.
+sub question_server {
+    my ($seed) = @_;
+    srand $seed;
+    my $tick_ms = (1, 10, 1000)[ $seed % 3 ];
+    my $run     = { tick => 1000 * $tick_ms, tokens => [] };
+    my $grid    = 1000 * ($epoch_ms + 1000 * $tick_ms);
+    my $skew    = 3 * $run->{tick};
+    $server->sql("CREATE DATABASE seed$seed");
+    my $session = $server->session("seed$seed");
+    $session->query_safe("CREATE EXTENSION snowflake; $observer SELECT snowflake_set_layout("
+          . "'time=39 node=4 sequence=4 epoch=$epoch_ms tick=${tick_ms}ms'); SET snowflake.max_clock_skew = '${skew}us'");
+
+    my ($input, @answers) = ("$epoch_ms $tick_ms $skew\n");
+    for (1 .. $calls_per_seed) {
+        $grid += pick(0, 0, 0, 1, 1, 2, 5, -2) * $run->{tick} / 2;
+        $run->{now} = $grid + offset($run, 0, 0);
+        $server->freeze_clock($run->{now} / 1e6);
+        my ($sql, $words) = random_call($run);
+        my $answer = $session->query_safe("SELECT attempt(\$\$$sql\$\$); TABLE contents") =~ s/\n/ | /r;
+        push @{ $run->{tokens} }, $1 if $answer =~ s/ ([[:xdigit:]-]{36})//;
+        push @answers, $answer;
+        $input .= "$run->{now} $words\t$answer\n";
+    }
+    $session->quit;
+    return ($input, \@answers);
+}
+
+my %outcomes;
+my $first_seed = $ENV{FIRST_SEED} // 1;
+for my $seed ($first_seed .. $first_seed + ($ENV{SEEDS} // 6) - 1) {
+    my ($input, $answers) = question_server($seed);
+    $make->output;
+    my @simulated = split /\n/, Job->start(["$build/replay"], $input)->output;
+    if (!is_deeply(\@simulated, $answers, "seed $seed: $calls_per_seed calls get the same answers")) {
+        my ($index) = grep { $simulated[$_] ne $answers->[$_] } 0 .. $#simulated;
+        diag(join "\n", 'the call before, and the call:', (split /\n/, $input)[ $index, $index + 1 ]);
+    }
+    $outcomes{ (split)[0] }++ for @$answers;
+}
+note(join ', ', map { "$_: $outcomes{$_}" } sort keys %outcomes);
+is_deeply([ sort keys %outcomes ], [qw(22023 53400 55000 55006 58000 done wait)], 'every kind of answer came up');
+
+done_testing();
