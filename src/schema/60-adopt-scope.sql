@@ -1,0 +1,257 @@
+
+-- snowflake_adopt: what a change of key reaches.
+
+CREATE TYPE _snowflake_column AS (relid oid, attnum smallint, attname name);
+COMMENT ON TYPE _snowflake_column IS 'internal: a table''s column';
+
+-- The definition is NULL for a partition's copy of a trigger, which comes and goes with the original.
+CREATE TYPE _snowflake_attachment AS (
+  classid oid, objid oid, relid oid, kind text, name name, definition text, enabled "char"
+);
+COMMENT ON TYPE _snowflake_attachment IS 'internal: a trigger, rule or policy';
+
+CREATE TYPE _snowflake_scope AS (
+  key @extschema@._snowflake_column,
+  keys @extschema@._snowflake_column[],     -- the key, in its table and in those that inherit it
+  holders @extschema@._snowflake_column[],  -- every column that will hold its values
+  narrow @extschema@._snowflake_column[],   -- those of them that are not bigint yet
+  views oid[],                              -- in their way, each after those that it reads
+  attachments @extschema@._snowflake_attachment[]  -- in the way of either
+);
+COMMENT ON TYPE _snowflake_scope IS 'internal: the objects that snowflake_adopt works on';
+
+CREATE FUNCTION _snowflake_name(relid oid, attnum smallint DEFAULT 0) RETURNS text
+  LANGUAGE sql STABLE STRICT
+  RETURN (pg_identify_object('pg_class'::regclass, relid, attnum)).identity;
+COMMENT ON FUNCTION _snowflake_name IS 'internal: the quoted, full name of a relation or column';
+
+CREATE FUNCTION _snowflake_base_type(type_id oid) RETURNS regtype
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN coalesce((SELECT @extschema@._snowflake_base_type(t.typbasetype) FROM pg_type t
+    WHERE t.oid = type_id AND t.typtype = 'd'), type_id::regtype);
+END
+$$;
+COMMENT ON FUNCTION _snowflake_base_type IS 'internal: the type beneath any domains';
+
+CREATE FUNCTION _snowflake_adopt_heirs(ancestor @extschema@._snowflake_column)
+  RETURNS SETOF @extschema@._snowflake_column
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  WITH RECURSIVE family(relid) AS (
+    SELECT ancestor.relid
+    UNION SELECT i.inhrelid FROM family f JOIN pg_inherits i ON i.inhparent = f.relid
+  )
+  SELECT a.attrelid, a.attnum, a.attname
+  FROM family f JOIN pg_attribute a ON a.attrelid = f.relid AND a.attname = ancestor.attname;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_heirs IS 'internal: a column, and those inherited from it';
+
+-- Inheritance is followed both ways, because a column has one type in a whole family of tables.
+CREATE FUNCTION _snowflake_adopt_holders(key @extschema@._snowflake_column)
+  RETURNS SETOF @extschema@._snowflake_column
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  WITH RECURSIVE link AS MATERIALIZED (
+    SELECT c.confrelid AS from_relid, k.referenced AS from_attnum, c.conrelid AS relid,
+      k.referring AS attnum
+    FROM pg_constraint c, unnest(c.confkey, c.conkey) k(referenced, referring)
+    WHERE c.contype = 'f'
+    UNION ALL
+    SELECT a.attrelid, a.attnum, b.attrelid, b.attnum
+    FROM pg_inherits i
+    CROSS JOIN LATERAL (VALUES (i.inhparent, i.inhrelid), (i.inhrelid, i.inhparent)) r(one, other)
+    JOIN pg_attribute a ON a.attrelid = r.one AND a.attnum > 0
+    JOIN pg_attribute b ON b.attrelid = r.other AND b.attname = a.attname
+  ), holder(relid, attnum) AS (
+    SELECT key.relid, key.attnum
+    UNION
+    SELECT l.relid, l.attnum
+    FROM holder h JOIN link l ON (l.from_relid, l.from_attnum) = (h.relid, h.attnum)
+  )
+  SELECT a.attrelid, a.attnum, a.attname
+  FROM holder h JOIN pg_attribute a ON (a.attrelid, a.attnum) = (h.relid, h.attnum);
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_holders IS
+  'internal: a key, and the columns that foreign keys and inheritance tie to it';
+
+CREATE FUNCTION _snowflake_adopt_dependents(columns @extschema@._snowflake_column[], views oid[])
+  RETURNS TABLE (classid oid, objid oid, objsubid integer, relid oid, attnum smallint)
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT d.classid, d.objid, d.objsubid, c.relid, c.attnum
+  FROM unnest(columns) c JOIN pg_depend d
+    ON (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, c.relid, c.attnum)
+  UNION
+  SELECT d.classid, d.objid, d.objsubid, t.typrelid, 0::smallint
+  FROM pg_type t
+  CROSS JOIN LATERAL (VALUES ('pg_class'::regclass, t.typrelid),
+    ('pg_type'::regclass, t.oid), ('pg_type'::regclass, t.typarray)) r(classid, objid)
+  JOIN pg_depend d ON (d.refclassid, d.refobjid) = (r.classid, r.objid)
+  WHERE t.typrelid = ANY (views) AND d.deptype <> 'i';
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_dependents IS
+  'internal: what depends directly on some columns, on some views or on their row types';
+
+CREATE FUNCTION _snowflake_adopt_views(narrow @extschema@._snowflake_column[]) RETURNS oid[]
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  views oid[] := ARRAY[]::oid[];
+  layer oid[] := ARRAY[]::oid[];
+BEGIN
+  -- A view that is met again moves to the end. Only a circle has more layers than views.
+  FOR depth IN 0..2147483646 LOOP
+    layer := ARRAY(
+      SELECT r.ev_class FROM @extschema@._snowflake_adopt_dependents(narrow, layer) d
+      JOIN pg_rewrite r ON (d.classid, d.objid) = ('pg_rewrite'::regclass, r.oid)
+      WHERE r.rulename = '_RETURN' AND r.ev_class <> d.relid
+      GROUP BY r.ev_class ORDER BY @extschema@._snowflake_name(r.ev_class) COLLATE "C");
+    EXIT WHEN layer = '{}';
+    views := ARRAY(SELECT v FROM unnest(views) v WHERE v <> ALL (layer)) || layer;
+    narrow := '{}';
+    IF depth >= cardinality(views) THEN
+      RAISE invalid_object_definition USING MESSAGE = 'cannot recreate views that read each other',
+        DETAIL = format('The circle leads to %s.', layer[1]::regclass), HINT = 'Drop or mend them.';
+    END IF;
+  END LOOP;
+  RETURN views;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_views IS
+  'internal: the views over some columns, in an order in which they can be created';
+
+CREATE FUNCTION _snowflake_policy_definition(policy oid) RETURNS text
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (
+    SELECT format('CREATE POLICY %I ON %s AS %s FOR %s TO %s', p.polname, p.polrelid::regclass,
+        CASE WHEN p.polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END,
+        CASE p.polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'
+          WHEN 'd' THEN 'DELETE' WHEN '*' THEN 'ALL' END,
+        (SELECT string_agg(@extschema@._snowflake_grantee(r), ', ') FROM unnest(p.polroles) r))
+      || concat(' USING (' || pg_get_expr(p.polqual, p.polrelid) || ')',
+        ' WITH CHECK (' || pg_get_expr(p.polwithcheck, p.polrelid) || ')')
+    FROM pg_policy p WHERE p.oid = policy);
+END
+$$;
+COMMENT ON FUNCTION _snowflake_policy_definition IS 'internal: a policy''s CREATE statement';
+
+CREATE FUNCTION _snowflake_adopt_attachments(narrow @extschema@._snowflake_column[], views oid[])
+  RETURNS SETOF @extschema@._snowflake_attachment
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  WITH dependent AS (
+    SELECT d.classid, d.objid FROM @extschema@._snowflake_adopt_dependents(narrow, views) d
+  )
+  SELECT t.tableoid, t.oid, t.tgrelid, 'TRIGGER', t.tgname,
+    CASE WHEN t.tgparentid = 0 THEN pg_get_triggerdef(t.oid) END, t.tgenabled
+  FROM pg_trigger t WHERE (t.tableoid, t.oid) IN (TABLE dependent)
+  UNION ALL
+  SELECT r.tableoid, r.oid, r.ev_class, 'RULE', r.rulename, rtrim(pg_get_ruledef(r.oid), ';'),
+    r.ev_enabled
+  FROM pg_rewrite r WHERE (r.tableoid, r.oid) IN (TABLE dependent) AND r.rulename <> '_RETURN'
+  UNION ALL
+  SELECT p.tableoid, p.oid, p.polrelid, 'POLICY', p.polname,
+    @extschema@._snowflake_policy_definition(p.oid), 'O'
+  FROM pg_policy p WHERE (p.tableoid, p.oid) IN (TABLE dependent);
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_attachments IS
+  'internal: the triggers, rules and policies that mention some columns or views';
+
+CREATE FUNCTION _snowflake_adopt_scope(key @extschema@._snowflake_column)
+  RETURNS @extschema@._snowflake_scope
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  scope @extschema@._snowflake_scope;
+BEGIN
+  scope.key := key;
+  scope.keys := ARRAY(SELECT h FROM @extschema@._snowflake_adopt_heirs(key) h);
+  scope.holders := ARRAY(SELECT h FROM @extschema@._snowflake_adopt_holders(key) h);
+  scope.narrow := ARRAY(
+    SELECT h FROM unnest(scope.holders) h
+    JOIN pg_attribute a ON (a.attrelid, a.attnum) = (h.relid, h.attnum)
+    WHERE @extschema@._snowflake_base_type(a.atttypid) <> 'bigint'::regtype);
+  scope.views := @extschema@._snowflake_adopt_views(scope.narrow);
+  scope.attachments := ARRAY(
+    SELECT a FROM @extschema@._snowflake_adopt_attachments(scope.narrow, scope.views) a
+    ORDER BY @extschema@._snowflake_name(a.relid) COLLATE "C", a.kind, a.name);
+  RETURN scope;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_scope IS 'internal: finds all that a change of key reaches';
+
+CREATE FUNCTION _snowflake_adopt_relations(scope @extschema@._snowflake_scope) RETURNS SETOF oid
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT c.relid FROM unnest(scope.keys || scope.narrow) c
+  UNION SELECT a.relid FROM unnest(scope.attachments) a
+  UNION SELECT unnest(scope.views);
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_relations IS 'internal: the tables and views that change';
+
+CREATE FUNCTION _snowflake_adopt_roots(scope @extschema@._snowflake_scope)
+  RETURNS SETOF @extschema@._snowflake_column
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT c.* FROM unnest(scope.narrow) c
+  JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.relid, c.attnum) WHERE a.attinhcount = 0;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_roots IS 'internal: the narrow columns that are not inherited';
+
+-- The tie is 'i' for an identity's sequence, 'a' for an owned one, and 'n' for one in the default.
+CREATE FUNCTION _snowflake_adopt_sequences(scope @extschema@._snowflake_scope)
+  RETURNS TABLE (sequence oid, relid oid, tie "char")
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT s.seqrelid, k.relid, d.deptype FROM unnest(scope.keys) k
+  JOIN pg_depend d
+    ON (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, k.relid, k.attnum)
+  JOIN pg_sequence s ON (d.classid, d.objid) = ('pg_class'::regclass, s.seqrelid)
+  UNION
+  SELECT s.seqrelid, k.relid, d.deptype FROM unnest(scope.keys) k
+  JOIN pg_attrdef f ON (f.adrelid, f.adnum) = (k.relid, k.attnum)
+  JOIN pg_depend d ON (d.classid, d.objid) = (f.tableoid, f.oid)
+  JOIN pg_sequence s ON (d.refclassid, d.refobjid) = ('pg_class'::regclass, s.seqrelid);
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_sequences IS 'internal: the sequences behind a key';
+
+CREATE FUNCTION _snowflake_adopt_sharers(scope @extschema@._snowflake_scope)
+  RETURNS TABLE (sequence oid, is_identity boolean, sharer text)
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT DISTINCT s.sequence, s.tie = 'i', @extschema@._snowflake_describe(d.classid, d.objid, 0)
+  FROM @extschema@._snowflake_adopt_sequences(scope) s
+  JOIN pg_depend d ON (d.refclassid, d.refobjid) = ('pg_class'::regclass, s.sequence)
+  WHERE d.deptype = 'n' AND NOT EXISTS (
+    SELECT FROM unnest(scope.keys) k JOIN pg_attrdef f ON (f.adrelid, f.adnum) = (k.relid, k.attnum)
+    WHERE (f.tableoid, f.oid) = (d.classid, d.objid));
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_sharers IS 'internal: what else uses a key''s sequences';
+
+CREATE FUNCTION _snowflake_describe(classid oid, objid oid, objsubid integer) RETURNS text
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  -- Versions differ on whether a column or its expression has the dependency.
+  RETURN coalesce(
+    (SELECT pg_describe_object('pg_class'::regclass, f.adrelid, f.adnum) FROM pg_attrdef f
+     WHERE (f.tableoid, f.oid) = (classid, objid)),
+    pg_describe_object(classid, objid, objsubid));
+END
+$$;
+COMMENT ON FUNCTION _snowflake_describe IS 'internal: an object, as messages name it';

@@ -1,0 +1,105 @@
+
+-- snowflake_adopt: the key itself.
+
+CREATE FUNCTION _snowflake_adopt_check_table(relation regclass) RETURNS void
+  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  owner regrole;
+BEGIN
+  SELECT c.relowner INTO owner FROM pg_class c WHERE c.oid = relation AND c.relkind IN ('r', 'p');
+  IF NOT FOUND THEN
+    RAISE wrong_object_type USING MESSAGE = format('%s is not a table', relation),
+      HINT = 'Name an ordinary or partitioned table.';
+  ELSIF NOT pg_has_role(owner, 'USAGE') THEN
+    RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', relation),
+      HINT = format('Run this as %s.', owner);
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_check_table IS 'internal: refuses all but the caller''s tables';
+
+CREATE FUNCTION _snowflake_primary_key(relation regclass) RETURNS name
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  columns name[] := ARRAY(
+    SELECT a.attname FROM pg_constraint c
+    JOIN pg_attribute a ON a.attrelid = c.conrelid AND a.attnum = ANY (c.conkey)
+    WHERE c.conrelid = relation AND c.contype = 'p');
+BEGIN
+  IF cardinality(columns) <> 1 THEN
+    RAISE invalid_parameter_value USING
+      MESSAGE = format('table %s has no primary key of one column', relation),
+      HINT = 'Name the column with id_column.';
+  END IF;
+  RETURN columns[1];
+END
+$$;
+COMMENT ON FUNCTION _snowflake_primary_key IS 'internal: the only column of a primary key';
+
+CREATE FUNCTION _snowflake_adopt_key(relation regclass, id_column name)
+  RETURNS @extschema@._snowflake_column
+  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  key record;
+BEGIN
+  PERFORM @extschema@._snowflake_adopt_check_table(relation);
+  id_column := coalesce(id_column, @extschema@._snowflake_primary_key(relation));
+  SELECT a.* INTO key FROM pg_attribute a
+  WHERE a.attrelid = relation AND a.attname = id_column AND a.attnum > 0 AND NOT a.attisdropped;
+  IF NOT FOUND THEN
+    RAISE undefined_column USING MESSAGE = format('table %s has no column %I', relation, id_column),
+      HINT = 'Pass the name as it is stored, without quotes.';
+  ELSIF @extschema@._snowflake_base_type(key.atttypid) <> ALL ('{int2,int4,int8}'::regtype[]) THEN
+    RAISE datatype_mismatch USING
+      MESSAGE = format('column %I of %s has type %s', id_column, relation, key.atttypid::regtype),
+      HINT = 'Only a smallint, integer or bigint key can be adopted.';
+  ELSIF key.attinhcount > 0 THEN
+    RAISE wrong_object_type USING
+      MESSAGE = format('column %I of %s is inherited', id_column, relation),
+      HINT = format('Adopt %s, which covers its children.', (
+        SELECT min(i.inhparent::regclass::text) FROM pg_inherits i
+        JOIN pg_attribute a ON a.attrelid = i.inhparent AND a.attname = id_column
+        WHERE i.inhrelid = relation));
+  END IF;
+  RETURN ROW(key.attrelid, key.attnum, key.attname);
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_key IS 'internal: finds and validates the column to adopt';
+
+CREATE FUNCTION _snowflake_default(of_column @extschema@._snowflake_column) RETURNS text
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT pg_get_expr(f.adbin, f.adrelid) FROM pg_attrdef f
+    WHERE (f.adrelid, f.adnum) = (of_column.relid, of_column.attnum));
+END
+$$;
+COMMENT ON FUNCTION _snowflake_default IS 'internal: a column''s default';
+
+CREATE FUNCTION _snowflake_is_adopted(key @extschema@._snowflake_column) RETURNS boolean
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN coalesce(@extschema@._snowflake_default(key) IN (
+    '@extschema@.snowflake_nextval()'::regprocedure::text,
+    '@extschema@.snowflake_id()'::regprocedure::text), false);
+END
+$$;
+COMMENT ON FUNCTION _snowflake_is_adopted IS 'internal: whether a column defaults to a new id';
+
+-- It goes by the clock, since making an id might claim a node, which freezes the layout.
+CREATE FUNCTION _snowflake_adopt_check_ids(relation regclass, id_column name) RETURNS void
+  LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+DECLARE
+  greatest_id bigint;
+BEGIN
+  EXECUTE format('SELECT max(%I) FROM %s', id_column, relation) INTO greatest_id;
+  IF greatest_id >= @extschema@.snowflake_min_id(clock_timestamp()) THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = format('cannot adopt %s: its greatest id is above the next id', relation),
+      DETAIL = format('New ids of layout %L would sort before %s, and could meet old ones later.',
+        @extschema@.snowflake_current_layout(), greatest_id),
+      HINT = 'Find the layout that made it with snowflake_guess(), and choose that with '
+        'snowflake_set_layout() before the first claim.';
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_check_ids IS 'internal: refuses ids that lie in the future';

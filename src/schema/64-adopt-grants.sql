@@ -1,0 +1,58 @@
+
+-- snowflake_adopt: giving a recreated view the grants that it had, and no others.
+
+CREATE FUNCTION _snowflake_grantee(role_id oid) RETURNS text LANGUAGE sql STABLE STRICT
+  RETURN CASE WHEN role_id = 0::oid THEN 'PUBLIC' ELSE quote_ident(pg_get_userbyid(role_id)) END;
+COMMENT ON FUNCTION _snowflake_grantee IS 'internal: a role as GRANT names it';
+
+-- In the order of the access lists, where a grant option comes before the grants made with it.
+CREATE FUNCTION _snowflake_grants(relid oid) RETURNS TABLE (grantor oid, statement text)
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT g.grantor, format('GRANT %s ON %s TO %s%s',
+    string_agg(g.privilege_type || list.columns, ', ' ORDER BY g.ordinality),
+    @extschema@._snowflake_name(relid), @extschema@._snowflake_grantee(g.grantee),
+    CASE WHEN g.is_grantable THEN ' WITH GRANT OPTION' END)
+  FROM (
+    SELECT 0, '', coalesce(c.relacl, acldefault('r', c.relowner)) FROM pg_class c WHERE c.oid = relid
+    UNION ALL
+    SELECT a.attnum, format(' (%I)', a.attname), a.attacl FROM pg_attribute a WHERE a.attrelid = relid
+  ) list(attnum, columns, acl), aclexplode(list.acl) WITH ORDINALITY g
+  GROUP BY list.attnum, g.grantor, g.grantee, g.is_grantable
+  ORDER BY list.attnum, min(g.ordinality);
+END
+$$;
+COMMENT ON FUNCTION _snowflake_grants IS 'internal: the grants on a relation and its columns';
+
+CREATE FUNCTION _snowflake_adopt_grant_statements(relid oid) RETURNS SETOF text
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  old_view record;
+  default_grantees oid[];
+BEGIN
+  SELECT c.relowner, c.relnamespace, c.relacl IS NOT NULL
+    OR EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = relid AND a.attacl IS NOT NULL)
+    AS has_grants
+  INTO old_view FROM pg_class c WHERE c.oid = relid;
+  -- Not NULL if the caller's default privileges apply, even if all they do is revoke.
+  SELECT array_agg(g.grantee) INTO default_grantees
+  FROM pg_default_acl d LEFT JOIN LATERAL aclexplode(d.defaclacl) g ON true
+  WHERE pg_get_userbyid(d.defaclrole) = current_user AND d.defaclobjtype = 'r'
+    AND d.defaclnamespace IN (0, old_view.relnamespace);
+  IF default_grantees IS NULL AND NOT old_view.has_grants THEN
+    RETURN;
+  END IF;
+
+  RETURN QUERY
+  SELECT format('REVOKE ALL ON %s FROM %s', @extschema@._snowflake_name(relid),
+    string_agg(DISTINCT @extschema@._snowflake_grantee(grantee), ', '))
+  FROM unnest(default_grantees || old_view.relowner) grantee;
+  RETURN QUERY
+  SELECT CASE WHEN g.grantor = old_view.relowner THEN g.statement
+    ELSE format('SET LOCAL ROLE %s; %s; SET LOCAL ROLE %I', g.grantor::regrole, g.statement,
+      current_setting('role')) END
+  FROM @extschema@._snowflake_grants(relid) g;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_grant_statements IS 'internal: restores a view''s grants';

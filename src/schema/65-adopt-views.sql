@@ -1,0 +1,105 @@
+
+-- snowflake_adopt: the statements that create a view again, as it is now.
+
+-- This and the next give NULL where there is nothing to restore.
+CREATE FUNCTION _snowflake_comment_statement(classid oid, objid oid, objsubid integer)
+  RETURNS text LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (
+    SELECT format('COMMENT ON %s %s IS %L',
+      CASE WHEN d.objsubid > 0 THEN 'COLUMN' ELSE replace(upper(o.type COLLATE "C"), ' OBJECT', '') END,
+      o.identity, d.description)
+    FROM pg_description d, pg_identify_object(d.classoid, d.objoid, d.objsubid) o
+    WHERE (d.classoid, d.objoid, d.objsubid) = ($1, $2, $3));
+END
+$$;
+COMMENT ON FUNCTION _snowflake_comment_statement IS 'internal: restores an object''s comment';
+
+CREATE FUNCTION _snowflake_option_list(options text[], prefix text) RETURNS text
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT string_agg(format('%s%I = %L', prefix, o.option_name, o.option_value), ', ')
+    FROM pg_options_to_table(options) o);
+END
+$$;
+COMMENT ON FUNCTION _snowflake_option_list IS 'internal: stored options, as DDL writes them';
+
+CREATE FUNCTION _snowflake_view_kind(relid oid) RETURNS text LANGUAGE sql STABLE STRICT
+  RETURN upper((pg_identify_object('pg_class'::regclass, relid, 0)).type COLLATE "C");
+COMMENT ON FUNCTION _snowflake_view_kind IS 'internal: VIEW or MATERIALIZED VIEW';
+
+CREATE FUNCTION _snowflake_owner_statement(relid oid) RETURNS text
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT format('ALTER %s %s OWNER TO %s', @extschema@._snowflake_view_kind(relid),
+    @extschema@._snowflake_name(relid), c.relowner::regrole) FROM pg_class c WHERE c.oid = relid);
+END
+$$;
+COMMENT ON FUNCTION _snowflake_owner_statement IS 'internal: restores a view''s owner';
+
+CREATE FUNCTION _snowflake_view_definition(relid oid) RETURNS text
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (
+    SELECT concat_ws(' ', 'CREATE', @extschema@._snowflake_view_kind(relid),
+      @extschema@._snowflake_name(relid), 'USING ' || quote_ident(m.amname),
+      'WITH (' || nullif(concat_ws(', ', @extschema@._snowflake_option_list(c.reloptions, ''::text),
+        @extschema@._snowflake_option_list(toast.reloptions, 'toast.'::text)), '') || ')',
+      'TABLESPACE ' || quote_ident(s.spcname), 'AS', btrim(pg_get_viewdef(relid), ' ;'),
+      -- REFRESH fills it later, with its owner's rights and not the caller's.
+      CASE WHEN c.relkind = 'm' THEN 'WITH NO DATA' END)
+    FROM pg_class c
+    LEFT JOIN pg_class toast ON toast.oid = c.reltoastrelid
+    LEFT JOIN pg_am m ON m.oid = c.relam
+    LEFT JOIN pg_tablespace s ON s.oid = c.reltablespace
+    WHERE c.oid = relid);
+END
+$$;
+COMMENT ON FUNCTION _snowflake_view_definition IS 'internal: a view''s CREATE statement';
+
+CREATE FUNCTION _snowflake_adopt_column_statements(relid oid) RETURNS SETOF text
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT format('ALTER %s %s ALTER %I SET %s', @extschema@._snowflake_view_kind(relid),
+    @extschema@._snowflake_name(relid), a.attname, s.setting)
+  FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
+  LEFT JOIN pg_attrdef f ON (f.adrelid, f.adnum) = (a.attrelid, a.attnum)
+  CROSS JOIN unnest(ARRAY[
+    'DEFAULT ' || pg_get_expr(f.adbin, f.adrelid),
+    'STATISTICS ' || nullif(a.attstattarget, -1),
+    'STORAGE ' || CASE nullif(a.attstorage, t.typstorage) WHEN 'p' THEN 'PLAIN'
+      WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' WHEN 'x' THEN 'EXTENDED' END,
+    'COMPRESSION ' || CASE a.attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
+    -- Only the options that users set: some releases keep a marker of their own among them.
+    '(' || @extschema@._snowflake_option_list(
+      ARRAY(SELECT o FROM unnest(a.attoptions) o WHERE starts_with(o, 'n_distinct')), ''::text) || ')'
+  ]) WITH ORDINALITY s(setting)
+  WHERE a.attrelid = relid AND a.attnum > 0 AND s.setting IS NOT NULL
+  ORDER BY a.attnum, s.ordinality;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_column_statements IS
+  'internal: restores the defaults and settings of a view''s columns';
+
+CREATE FUNCTION _snowflake_adopt_view_statements(relid oid) RETURNS SETOF text
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN NEXT @extschema@._snowflake_view_definition(relid);
+  RETURN NEXT @extschema@._snowflake_owner_statement(relid);
+  RETURN QUERY SELECT @extschema@._snowflake_adopt_grant_statements(relid);
+  RETURN QUERY SELECT @extschema@._snowflake_adopt_column_statements(relid);
+  RETURN QUERY
+  SELECT unnest(pg_get_indexdef(i.indexrelid) || @extschema@._snowflake_index_settings(i.indexrelid))
+  FROM pg_index i WHERE i.indrelid = relid ORDER BY i.indexrelid;
+  RETURN QUERY
+  SELECT unnest(pg_get_statisticsobjdef(s.oid) || @extschema@._snowflake_statistics_settings(s.oid))
+  FROM pg_statistic_ext s WHERE s.stxrelid = relid ORDER BY s.oid;
+  RETURN QUERY
+  SELECT @extschema@._snowflake_comment_statement(d.classoid, d.objoid, d.objsubid)
+  FROM pg_description d WHERE (d.classoid, d.objoid) = ('pg_class'::regclass, relid)
+  ORDER BY d.objsubid;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_view_statements IS
+  'internal: restores a view, but for its triggers, rules and rows';

@@ -1,0 +1,176 @@
+
+-- snowflake_adopt: the steps, in the order in which they run.
+
+CREATE TYPE _snowflake_step AS (statement text, rewrites boolean, note text);
+COMMENT ON TYPE _snowflake_step IS 'internal: a row of snowflake_adopt';
+
+-- Outer views come first and tables last, the order in which a query locks them.
+CREATE FUNCTION _snowflake_adopt_lock_steps(scope @extschema@._snowflake_scope)
+  RETURNS SETOF @extschema@._snowflake_step
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  -- LOCK TABLE refuses a materialized view, and on a view it locks all that the view reads.
+  RETURN QUERY
+  SELECT @extschema@._snowflake_owner_statement(c.oid), false, 'only locks it'
+  FROM @extschema@._snowflake_adopt_relations(scope) relid JOIN pg_class c ON c.oid = relid
+  WHERE c.relkind IN ('v', 'm')
+  ORDER BY array_position(scope.views, c.oid) DESC, c.relname;
+
+  RETURN QUERY
+  WITH changed AS (SELECT relid FROM @extschema@._snowflake_adopt_relations(scope) relid)
+  SELECT format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', string_agg(c.oid::regclass::text, ', '
+      ORDER BY c.oid <> (scope.key).relid, c.oid::regclass::text COLLATE "C")),
+    false, 'blocks reads and writes until the transaction ends'
+  FROM changed JOIN pg_class c ON c.oid = changed.relid
+  WHERE c.relkind IN ('r', 'p') AND NOT EXISTS (
+    SELECT FROM pg_inherits i WHERE i.inhrelid = c.oid AND i.inhparent IN (TABLE changed));
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_lock_steps IS 'internal: locks all that will change';
+
+-- Forced policies would hide rows from the check of the ids, and from that of the foreign keys.
+CREATE FUNCTION _snowflake_adopt_force_steps(scope @extschema@._snowflake_scope, forced boolean)
+  RETURNS SETOF @extschema@._snowflake_step
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT format('ALTER TABLE %s %sFORCE ROW LEVEL SECURITY', c.oid::regclass,
+    CASE WHEN NOT forced THEN 'NO ' END), false, NULL::text
+  FROM pg_class c
+  WHERE c.relforcerowsecurity AND pg_has_role(c.relowner, 'USAGE') AND c.oid IN (
+    SELECT (scope.key).relid UNION
+    SELECT unnest(ARRAY[f.conrelid, f.confrelid])
+    FROM @extschema@._snowflake_adopt_dependents(scope.narrow, scope.views) d
+    JOIN pg_constraint f ON (f.tableoid, f.oid) = (d.classid, d.objid) AND f.contype = 'f')
+  ORDER BY c.oid::regclass::text COLLATE "C";
+
+  IF NOT forced AND row_security_active((scope.key).relid) THEN
+    RETURN QUERY SELECT format('SELECT %s(%L::regclass, %L::name)',
+        '@extschema@._snowflake_adopt_check_ids', (scope.key).relid::regclass, (scope.key).attname),
+      false, 'refuses ids above the next one, which policies hide from a dry run';
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_force_steps IS
+  'internal: lifts or restores row security for the tables'' owner';
+
+CREATE FUNCTION _snowflake_adopt_drop_steps(scope @extschema@._snowflake_scope)
+  RETURNS SETOF @extschema@._snowflake_step
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT format('DROP %s %I ON %s', a.kind, a.name, a.relid::regclass), false, 'created again below'
+  FROM unnest(scope.attachments) a WHERE a.definition IS NOT NULL;
+  RETURN QUERY
+  SELECT format('DROP %s %s', @extschema@._snowflake_view_kind(v.relid), v.relid::regclass), false,
+    'created again below'
+  FROM unnest(scope.views) WITH ORDINALITY v(relid) ORDER BY v.ordinality DESC;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_drop_steps IS 'internal: clears the way for ALTER TYPE';
+
+-- An owned sequence is kept, for whatever else calls it. It is disowned, or tools that reset a
+-- column's sequence to its greatest value would overflow it.
+CREATE FUNCTION _snowflake_adopt_sequence_steps(scope @extschema@._snowflake_scope)
+  RETURNS SETOF @extschema@._snowflake_step
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT format('ALTER TABLE %s ALTER %I DROP IDENTITY', s.relid::regclass, (scope.key).attname),
+    false, format('drops %s', s.sequence::regclass)
+  FROM @extschema@._snowflake_adopt_sequences(scope) s WHERE s.tie = 'i'
+  UNION ALL
+  SELECT format('ALTER SEQUENCE %s OWNED BY NONE', s.sequence::regclass), false,
+    'kept: drop it once nothing uses it'
+  FROM @extschema@._snowflake_adopt_sequences(scope) s WHERE s.tie = 'a'
+  ORDER BY 1;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_sequence_steps IS 'internal: parts a key from its sequence';
+
+CREATE FUNCTION _snowflake_adopt_column_steps(scope @extschema@._snowflake_scope)
+  RETURNS SETOF @extschema@._snowflake_step
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  -- One statement for each table, so that it is rewritten once.
+  RETURN QUERY
+  SELECT format('ALTER TABLE %s %s', c.relid::regclass,
+      string_agg(format('ALTER %I TYPE bigint', c.attname), ', ' ORDER BY c.attnum)), true,
+    CASE WHEN EXISTS (SELECT FROM pg_inherits i WHERE i.inhparent = c.relid)
+      THEN 'with its partitions or children' END
+  FROM @extschema@._snowflake_adopt_roots(scope) c
+  GROUP BY c.relid ORDER BY c.relid <> (scope.key).relid, c.relid::regclass::text COLLATE "C";
+
+  RETURN QUERY
+  SELECT format('ALTER TABLE %s ALTER %I SET DEFAULT %s', (scope.key).relid::regclass,
+      (scope.key).attname, CASE WHEN @extschema@._snowflake_is_adopted(scope.key)
+        THEN old_default ELSE '@extschema@.snowflake_nextval()' END),
+    false, 'was ' || old_default
+  FROM @extschema@._snowflake_default(scope.key) old_default
+  WHERE EXISTS (SELECT FROM unnest(scope.keys) k WHERE NOT @extschema@._snowflake_is_adopted(k));
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_column_steps IS 'internal: widens columns, and sets the default';
+
+CREATE FUNCTION _snowflake_adopt_create_steps(scope @extschema@._snowflake_scope)
+  RETURNS SETOF @extschema@._snowflake_step
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT s.statement, false, NULL::text
+  FROM unnest(scope.views) WITH ORDINALITY v(relid),
+    @extschema@._snowflake_adopt_view_statements(v.relid) WITH ORDINALITY s(statement)
+  ORDER BY v.ordinality, s.ordinality;
+
+  -- Every definition comes first, because one may bring the copies that later steps adjust.
+  RETURN QUERY
+  SELECT s.statement, false, NULL::text
+  FROM unnest(scope.attachments) WITH ORDINALITY a, unnest(ARRAY[
+    a.definition,
+    format('ALTER TABLE ONLY %s ', a.relid::regclass) || CASE a.enabled WHEN 'D' THEN 'DISABLE'
+      WHEN 'R' THEN 'ENABLE REPLICA' WHEN 'A' THEN 'ENABLE ALWAYS' END
+      || format(' %s %I', a.kind, a.name),
+    @extschema@._snowflake_comment_statement(a.classid, a.objid, 0)
+  ]) WITH ORDINALITY s(statement)
+  WHERE s.statement IS NOT NULL ORDER BY s.ordinality, a.ordinality;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_create_steps IS 'internal: restores what was dropped';
+
+CREATE FUNCTION _snowflake_adopt_refresh_steps(scope @extschema@._snowflake_scope)
+  RETURNS SETOF @extschema@._snowflake_step
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT 'ANALYZE ' || string_agg(DISTINCT c.relid::regclass::text COLLATE "C", ', '), false,
+    'a change of type discards statistics'
+  FROM @extschema@._snowflake_adopt_roots(scope) c HAVING count(*) > 0;
+  RETURN QUERY
+  SELECT format(s.command, c.oid::regclass), s.rewrites, NULL::text
+  FROM unnest(scope.views) WITH ORDINALITY v(relid) JOIN pg_class c ON c.oid = v.relid,
+    (VALUES ('REFRESH MATERIALIZED VIEW %s', true), ('ANALYZE %s', false)) s(command, rewrites)
+  WHERE c.relkind = 'm' AND c.relispopulated ORDER BY v.ordinality, s.rewrites DESC;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_refresh_steps IS
+  'internal: restores statistics and the rows of materialized views';
+
+CREATE FUNCTION _snowflake_adopt_steps(scope @extschema@._snowflake_scope)
+  RETURNS SETOF @extschema@._snowflake_step
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF NOT EXISTS (SELECT FROM @extschema@._snowflake_adopt_column_steps(scope)) THEN
+    RETURN;
+  END IF;
+  RETURN QUERY SELECT * FROM @extschema@._snowflake_adopt_force_steps(scope, false);
+  RETURN QUERY SELECT * FROM @extschema@._snowflake_adopt_drop_steps(scope);
+  RETURN QUERY SELECT * FROM @extschema@._snowflake_adopt_sequence_steps(scope);
+  RETURN QUERY SELECT * FROM @extschema@._snowflake_adopt_column_steps(scope);
+  RETURN QUERY
+  SELECT s, false, NULL::text FROM @extschema@._snowflake_adopt_index_statements(scope) s;
+  RETURN QUERY SELECT * FROM @extschema@._snowflake_adopt_create_steps(scope);
+  RETURN QUERY SELECT * FROM @extschema@._snowflake_adopt_force_steps(scope, true);
+  RETURN QUERY SELECT * FROM @extschema@._snowflake_adopt_refresh_steps(scope);
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_steps IS 'internal: every change, or none if all is done';
