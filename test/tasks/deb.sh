@@ -1,0 +1,21 @@
+# shellcheck shell=bash disable=SC2154
+# Builds postgresql-NN-snowflake from src/package/debian/, and leaves it in the checkout.
+# shellcheck source=src/package/version.sh
+source "$checkout/src/package/version.sh"
+command -v dpkg >/dev/null || fail "a Debian package can only be built on Debian or a relative of it"
+major=${PG:-$(debian_major)}
+need_packages build-essential debhelper libpq-dev libssl-dev "postgresql-server-dev-$major"
+
+# A fresh copy, so that nothing of an earlier build gets into the package.
+cache=$(mktemp -d /tmp/snowflake-deb.XXXXXX)
+on_exit rm -rf "$cache"
+copy_sources deb
+cd "$tree" || exit
+cp -R src/package/debian .
+sed -i "s/@MAJOR@/$major/g; s/@VERSION@/$(extension_version)/g;
+  s/@DATE@/$(date -uR -d "@${SOURCE_DATE_EPOCH:-$EPOCHSECONDS}")/" debian/*
+chmod +x debian/rules
+
+DEB_BUILD_OPTIONS="noautodbgsym terse ${DEB_BUILD_OPTIONS:-}" quietly dpkg-buildpackage --build=binary --no-sign
+cp "$work"/*.deb "$checkout/"
+basename "$work"/*.deb
