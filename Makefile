@@ -13,7 +13,8 @@ else
 
 EXTENSION = snowflake
 MODULE_big = snowflake
-OBJS = $(patsubst %.cpp,%.o,$(wildcard src/core/*.cpp src/pg/*.cpp src/keeper/*.cpp))
+OBJS = $(patsubst %.cpp,%.o,$(wildcard src/core/*.cpp src/pg/*.cpp src/keeper/*.cpp \
+	src/segments/*.cpp src/triage/*.cpp))
 DATA_built = snowflake--1.0.sql
 DATA = $(wildcard src/schema/snowflake--*--*.sql)
 REGRESS = $(notdir $(basename $(sort $(wildcard sql/*.sql))))

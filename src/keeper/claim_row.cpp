@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "pg/catalog.hpp"
+#include "pg/settings.hpp"
 #include "pg/values.hpp"
 
 extern "C" {
@@ -53,10 +54,28 @@ std::optional<Claim> read_claim() {
 
 Registry current_registry() { return read_claim().value_or(Claim{}).registry(); }
 
-Claim write_claim(Claim claim) {
-  if (!pg_strong_random(&claim.id, sizeof claim.id)) {
-    elog(ERROR, "could not generate a random claim id");
+Registry granting_registry() {
+  if (const std::optional<Claim> claim = read_claim()) {
+    return claim->registry();
   }
+  const std::optional<Row> settings = read_row("snowflake_registry_settings");
+  if (settings && DatumGetBool(*(*settings)["has_joined"]) && !auto_claim()) {
+    refuse_without_claim();
+  }
+  return {};
+}
+
+void refuse_without_claim() {
+  ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+          errmsg("database \"%s\" has not claimed a node id", get_database_name(MyDatabaseId)),
+          errdetail("There is no default node id, and a restored or copied database does not "
+                    "inherit a claim."),
+          errhint("As a superuser, run SELECT snowflake_claim_node(). On a development server, "
+                  "snowflake.auto_claim does that by itself."));
+}
+
+Claim write_claim(Claim claim) {
+  claim.id = random_integer();
   delete_claim();
   query_here(
       "INSERT INTO @.snowflake_claim"

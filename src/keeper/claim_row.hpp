@@ -34,6 +34,12 @@ std::optional<Claim> read_claim();
 // The registry that the claim names, or without a claim this database's own.
 Registry current_registry();
 
+// The same, to ask for a grant. Raises an error in a database that has used a shared registry and
+// has no claim now, such as a restored dump.
+Registry granting_registry();
+
+[[noreturn]] void refuse_without_claim();
+
 // Returns the claim with its new id.
 Claim write_claim(Claim claim);
 void delete_claim();

@@ -3,6 +3,7 @@
 #include "keeper/launcher.hpp"
 #include "pg/catalog.hpp"
 #include "pg/clock.hpp"
+#include "pg/rights.hpp"
 #include "pg/settings.hpp"
 
 extern "C" {
@@ -28,13 +29,12 @@ List* local_tokens = NIL;
 
 void write_true_ends(Slot& slot) {
   const Instant reached = locked([&] { return slot.tenure.generator().reached(); });
-  const bool read_only = XactReadOnly;
-  XactReadOnly = false;
-  for (int index = 0; index < list_length(local_tokens); ++index) {
-    renew_lease({}, *static_cast<Token*>(list_nth(local_tokens, index)),
-                std::max(wall_clock(), reached));
-  }
-  XactReadOnly = read_only;
+  even_if_read_only([&] {
+    for (int index = 0; index < list_length(local_tokens); ++index) {
+      renew_lease({}, *static_cast<Token*>(list_nth(local_tokens, index)),
+                  std::max(wall_clock(), reached));
+    }
+  });
 }
 
 void on_transaction_event(XactEvent event, void*) {
@@ -48,9 +48,7 @@ void on_transaction_event(XactEvent event, void*) {
             errhint("Claim in a transaction of its own."));
   }
   if (event == XACT_EVENT_PRE_COMMIT) {
-    const bool still_installed =
-        find_installation() && locked([] { return tended->key; }) == my_slot_key();
-    if (still_installed) {
+    if (is_installed(locked([] { return tended->key; }))) {
       write_true_ends(*tended);
     }
   } else if (event != XACT_EVENT_PARALLEL_PRE_COMMIT) {
@@ -200,6 +198,7 @@ void tend_in_transaction(Slot& slot, const Claim& claim) {
 }
 
 SQL_FUNCTION(snowflake_become_steward) {
+  check_superuser("_snowflake_become_steward()");
   become_steward();
   PG_RETURN_VOID();
 }

@@ -98,7 +98,7 @@ KeeperWait::KeeperWait() : began_(uptime()) {}
 
 bool KeeperWait::timed_out() const { return uptime() - began_ >= wait_timeout(); }
 
-void KeeperWait::sleep(Slot& slot) {
+void KeeperWait::call_and_sleep(Slot& slot) {
   if (launch(slot, true) != Launch::kNoWorkerSlot) {
     without_worker_since_.reset();
   } else if (!without_worker_since_) {
@@ -110,8 +110,6 @@ void KeeperWait::sleep(Slot& slot) {
             errdetail("All %d background worker slots are taken.", max_worker_processes),
             errhint("Raise max_worker_processes and restart the server."));
   }
-  // Joining the queue before the call, so that the answer cannot come unheard.
-  ConditionVariablePrepareToSleep(&slot.progress);
   call_keeper(slot);
   ConditionVariableTimedSleep(&slot.progress, 10, wait_event("SnowflakeKeeper"));
 }

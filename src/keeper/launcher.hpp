@@ -24,12 +24,21 @@ class KeeperWait {
 
   // Sees to it that the keeper is on its way, and sleeps until it reports or a moment has passed.
   // Raises an error if no keeper can run.
-  void sleep(Slot& slot);
+  template <typename Done>
+  void sleep(Slot& slot, Done&& done) {
+    // In the queue before looking, so that the answer cannot come unheard.
+    ConditionVariablePrepareToSleep(&slot.progress);
+    if (!done()) {
+      call_and_sleep(slot);
+    }
+  }
 
   // Must follow the last sleep(), unless an error does.
   static void end() { ConditionVariableCancelSleep(); }
 
  private:
+  void call_and_sleep(Slot& slot);
+
   Uptime began_;
   std::optional<Uptime> without_worker_since_;
 };

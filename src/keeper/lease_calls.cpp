@@ -18,8 +18,6 @@ Token read_token(const char* text) {
   return std::to_array(DatumGetUUIDP(DirectFunctionCall1(uuid_in, CStringGetDatum(text)))->data);
 }
 
-const char* flag(bool value) { return value ? "true" : "false"; }
-
 }  // namespace
 
 // A registry elsewhere may have any search_path, so these statements name each type's schema.
@@ -34,8 +32,8 @@ Acquisition acquire_lease(const Claim& claim, Instant clock, AcquireOptions opti
       " $12::pg_catalog.bool)",
       {claim.holder_name(), claim.node, claim.pool, psprintf("%s us", to_text(claim.lease.count())),
        to_text(claim.lanes), to_text(clock), host_name(), to_text(layout),
-       flag(claim.registry().is_local()), flag(options.resuming), flag(options.accept_clock),
-       flag(options.patient)});
+       flag_text(claim.registry().is_local()), flag_text(options.resuming),
+       flag_text(options.accept_clock), flag_text(options.patient)});
   if (answer.text(1) == nullptr) {
     return {.blocked_until = answer.instant(3)};
   }

@@ -2,13 +2,7 @@
 
 #include "keeper/stewardship.hpp"
 #include "keeper/transaction.hpp"
-#include "pg/catalog.hpp"
 #include "pg/clock.hpp"
-
-extern "C" {
-#include "access/xact.h"
-#include "utils/inval.h"
-}
 
 namespace snowflake {
 namespace {
@@ -28,12 +22,6 @@ struct Answer {
   std::optional<Lease> lease;  // the one acquired or renewed
   std::optional<Tick> until;
 };
-
-bool is_installed(SlotKey key) {
-  AcceptInvalidationMessages();
-  const std::optional<Installation> found = find_installation();
-  return found && found->extension == key.extension;
-}
 
 // A session lock, because the answer is applied after the commit.
 bool try_to_become_steward(SlotKey key) {

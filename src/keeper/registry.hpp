@@ -53,6 +53,14 @@ inline void (*while_waiting_for_registry)() = nullptr;
 // Whether connections outlive the transaction that opened them.
 inline bool keep_registry_connections = false;
 
+// For a write that a transaction owes at commit, even if it has since been set READ ONLY.
+template <typename Body>
+void even_if_read_only(Body&& body) {
+  const bool read_only = std::exchange(XactReadOnly, false);
+  body();
+  XactReadOnly = read_only;
+}
+
 // The two clients, and what they share.
 Rows query_here(const char* sql, Parameters parameters);
 Rows query_elsewhere(const Registry& registry, const char* sql, Parameters parameters);

@@ -5,6 +5,7 @@
 #include "keeper/transaction.hpp"
 #include "pg/clock.hpp"
 #include "pg/values.hpp"
+#include "segments/range_duty.hpp"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -120,6 +121,8 @@ void rest(Micros duration) {
 void serve(Slot& slot, SlotKey key) {
   Uptime lease_due{};
   Uptime last_needed = uptime();
+  // Asked to step aside, it still finishes what it was called for, unless that keeps coming.
+  int rounds_of_grace = 16;
   while (!shutdown_requested()) {
     const KeeperState state = locked([&] {
       const KeeperState seen = slot.keeper;
@@ -135,11 +138,13 @@ void serve(Slot& slot, SlotKey key) {
         return;
       }
     }
-    if (state.must_step_aside && lease_due > uptime()) {
+    const std::optional<Micros> ranges_due = look_after_ranges(slot, key);
+    const Micros idle = std::min(lease_due - uptime(), ranges_due.value_or(Micros::max()));
+    if (state.must_step_aside && (idle > Micros{0} || --rounds_of_grace == 0)) {
       return;
     }
     exit_if_database_is_wanted();
-    rest(lease_due - uptime());
+    rest(idle);
   }
   release_at_exit(slot, key);
 }

@@ -30,7 +30,7 @@ std::optional<Installation> scan_extensions() {
   std::optional<Installation> found;
   if (HeapTuple tuple = systable_getnext(scan)) {
     const auto* form = reinterpret_cast<Form_pg_extension>(GETSTRUCT(tuple));
-    found = {form->oid, form->extnamespace, form->extowner};
+    found = {form->oid, form->extnamespace, form->extowner, HeapTupleHeaderGetXmin(tuple->t_data)};
   }
   systable_endscan(scan);
   table_close(extensions, AccessShareLock);

@@ -10,6 +10,7 @@ struct Installation {
   Oid extension = InvalidOid;
   Oid schema = InvalidOid;
   Oid owner = InvalidOid;
+  TransactionId created_by = InvalidTransactionId;
 };
 
 void watch_installation();

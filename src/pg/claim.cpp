@@ -5,12 +5,9 @@
 #include "keeper/launcher.hpp"
 #include "pg/generate.hpp"
 #include "pg/layout_type.hpp"
+#include "pg/rights.hpp"
 #include "pg/secrets.hpp"
 #include "pg/values.hpp"
-
-extern "C" {
-#include "utils/fmgroids.h"
-}
 
 namespace snowflake {
 namespace {
@@ -25,25 +22,16 @@ constexpr Micros kSharedPoolLease = std::chrono::minutes{5};
 constexpr Micros kShortestLease = Millis{50};
 
 void check_may_claim(const char* function) {
-  if (!superuser()) {
-    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-            errmsg("must be superuser to call %s", function),
-            errhint("Ask a superuser. Once a node is claimed, any role can generate ids."));
-  }
+  check_superuser(function);
   check_primary();
   PreventCommandIfReadOnly(function);
 }
 
 Claim claim_from_arguments(FunctionCallInfo fcinfo) {
-  const auto text_argument = [&](Argument position) {
-    return PG_ARGISNULL(position) ? nullptr : text_to_cstring(PG_GETARG_TEXT_PP(position));
-  };
   Claim claim{.node = PG_ARGISNULL(kNode) ? nullptr : to_text(PG_GETARG_INT32(kNode)),
-              .pool = PG_ARGISNULL(kPool)
-                          ? nullptr
-                          : OidOutputFunctionCall(F_RANGE_OUT, PG_GETARG_DATUM(kPool)),
-              .conninfo = text_argument(kRegistry),
-              .holder = text_argument(kHolder),
+              .pool = pool_argument(fcinfo, kPool),
+              .conninfo = text_argument(fcinfo, kRegistry),
+              .holder = text_argument(fcinfo, kHolder),
               .lanes = PG_ARGISNULL(kLanes) ? 1 : PG_GETARG_INT32(kLanes)};
   if (!PG_ARGISNULL(kLease)) {
     claim.lease = to_micros(PG_GETARG_INTERVAL_P(kLease));

@@ -11,23 +11,8 @@ extern "C" {
 namespace snowflake {
 namespace {
 
-[[noreturn]] pg_noinline void refuse_wide_id(Id id, const Layout& layout) {
-  if (id < 0) {
-    refuse_negative_id(id);
-  }
-  ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-          errmsg("id " INT64_FORMAT " is too large for the layout", id),
-          errdetail("The greatest id under '%s' is " INT64_FORMAT ".", to_text(layout),
-                    layout.max_id()),
-          errhint("Pass the layout that the id was made under. snowflake_guess() may find it."));
-}
-
 inline Fields decode_argument(FunctionCallInfo fcinfo, const Layout& layout) {
-  const Id id = PG_GETARG_INT64(0);
-  if (unlikely(id < 0 || id > layout.max_id())) {
-    refuse_wide_id(id, layout);
-  }
-  return layout.decode(id);
+  return decode_checked(PG_GETARG_INT64(0), layout);
 }
 
 void check_field(const char* name, std::int64_t value, std::int64_t greatest) {

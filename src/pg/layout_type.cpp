@@ -63,6 +63,17 @@ const Layout& load_layout() {
   return cached_layout.emplace(stored ? to_layout(*stored) : kDefaultLayout);
 }
 
+void refuse_wide_id(Id id, const Layout& layout) {
+  if (id < 0) {
+    refuse_negative_id(id);
+  }
+  ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+          errmsg("id " INT64_FORMAT " is too large for the layout", id),
+          errdetail("The greatest id under '%s' is " INT64_FORMAT ".", to_text(layout),
+                    layout.max_id()),
+          errhint("Pass the layout that the id was made under. snowflake_guess() may find it."));
+}
+
 void check_can_generate(const Layout& layout, Instant at) {
   if (layout.node_bits == 0) {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -70,6 +81,10 @@ void check_can_generate(const Layout& layout, Instant at) {
             errdetail("The layout is '%s'.", to_text(layout)),
             errhint("Choose one with a node. This one can still be passed to snowflake_decode()."));
   }
+  check_within_time(layout, at);
+}
+
+void check_within_time(const Layout& layout, Instant at) {
   if (at >= layout.expires_at()) {
     ereport(ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
             errmsg("the layout's time ran out at %s", to_text(layout.expires_at())),

@@ -50,7 +50,17 @@ inline Layout layout_argument(FunctionCallInfo fcinfo, int position) {
   return PG_NARGS() > position ? to_layout(PG_GETARG_DATUM(position)) : current_layout();
 }
 
-// Raises an error unless the layout can make an id dated `at`.
+[[noreturn]] void refuse_wide_id(Id id, const Layout& layout);
+
+inline Fields decode_checked(Id id, const Layout& layout) {
+  if (unlikely(id < 0 || id > layout.max_id())) {
+    refuse_wide_id(id, layout);
+  }
+  return layout.decode(id);
+}
+
+// Both raise an error unless `at` is within the layout's time. The first also needs a node.
 void check_can_generate(const Layout& layout, Instant at);
+void check_within_time(const Layout& layout, Instant at);
 
 }  // namespace snowflake

@@ -7,21 +7,10 @@
 
 extern "C" {
 #include "access/xact.h"
-#include "commands/dbcommands.h"
-#include "utils/memutils.h"
 }
 
 namespace snowflake {
 namespace {
-
-[[noreturn]] void refuse_without_claim() {
-  ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-          errmsg("database \"%s\" has not claimed a node id", get_database_name(MyDatabaseId)),
-          errdetail("There is no default node id, and a restored or copied database does not "
-                    "inherit a claim."),
-          errhint("As a superuser, run SELECT snowflake_claim_node(). On a development server, "
-                  "snowflake.auto_claim does that by itself."));
-}
 
 [[noreturn]] void refuse_after_timeout(const Slot& slot) {
   const std::optional<Failure> failure = locked([&] { return slot.failure; });
@@ -57,7 +46,7 @@ void await_keeper(Slot& slot, KeeperWait& wait) {
   if (wait.timed_out()) {
     refuse_after_timeout(slot);
   }
-  wait.sleep(slot);
+  wait.sleep(slot, [] { return false; });
 }
 
 Access seek(Access tried, KeeperWait& wait) {
@@ -88,15 +77,8 @@ Access seek(Access tried, KeeperWait& wait) {
 
 }  // namespace
 
-// The caller's memory context may last as long as its query.
 Access seek_lease(Access tried, KeeperWait& wait) {
-  MemoryContext scratch =
-      AllocSetContextCreate(CurrentMemoryContext, "snowflake lease", ALLOCSET_SMALL_SIZES);
-  MemoryContext caller = MemoryContextSwitchTo(scratch);
-  const Access access = seek(tried, wait);
-  MemoryContextSwitchTo(caller);
-  MemoryContextDelete(scratch);
-  return access;
+  return in_scratch_memory([&] { return seek(tried, wait); });
 }
 
 }  // namespace snowflake

@@ -19,6 +19,7 @@
 extern "C" {
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "fmgr.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -26,6 +27,7 @@ extern "C" {
 #include "storage/lock.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
 }
 
@@ -40,6 +42,18 @@ extern "C" {
   extern "C" Datum name(PG_FUNCTION_ARGS)
 
 namespace snowflake {
+
+// Frees what the body allocates: the caller's memory context may last as long as its query.
+template <typename Body>
+pg_noinline auto in_scratch_memory(Body&& body) {
+  MemoryContext scratch =
+      AllocSetContextCreate(CurrentMemoryContext, "snowflake scratch", ALLOCSET_DEFAULT_SIZES);
+  MemoryContext caller = MemoryContextSwitchTo(scratch);
+  const auto result = body();
+  MemoryContextSwitchTo(caller);
+  MemoryContextDelete(scratch);
+  return result;
+}
 
 inline void reserve_setting_prefix(const char* prefix) {
 #if PG_VERSION_NUM >= 150000

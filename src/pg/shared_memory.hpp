@@ -7,7 +7,7 @@
 
 namespace snowflake {
 
-enum class Region { kSlots, kRanges, kUuids };
+enum class Region { kSlots, kRanges, kRequests, kUuids };
 
 // If the library is preloaded, sets aside the few bytes that the regions are found through.
 void reserve_shared_memory();

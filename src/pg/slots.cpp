@@ -5,6 +5,7 @@
 
 extern "C" {
 #include "storage/lwlock.h"
+#include "utils/inval.h"
 #include "utils/syscache.h"
 }
 
@@ -53,6 +54,7 @@ void vacate(Slot& slot) {
   slot.key = {};
   slot.keeper = {};
   slot.auto_claim_wanted = false;
+  slot.uses_ranges = slot.prefetch_wanted = false;
   slot.lease_was_lost = false;
   slot.failure.reset();
   slot.tick_waits = slot.clock_rollbacks = slot.failed_heartbeats = 0;
@@ -76,6 +78,12 @@ void reclaim(SlotKey mine) {
 }  // namespace
 
 SlotKey my_slot_key() { return {MyDatabaseId, installation().extension}; }
+
+bool is_installed(SlotKey key) {
+  AcceptInvalidationMessages();
+  const std::optional<Installation> found = find_installation();
+  return found && found->extension == key.extension;
+}
 
 Slot& my_slot() {
   const SlotKey key = my_slot_key();

@@ -42,6 +42,8 @@ struct alignas(PG_CACHE_LINE_SIZE) Slot {
   SlotKey key;
   KeeperState keeper;
   bool auto_claim_wanted = false;
+  bool uses_ranges = false;
+  bool prefetch_wanted = false;
   bool lease_was_lost = false;     // and none was acquired since
   std::optional<Failure> failure;  // of the latest attempt to acquire or renew
   ConditionVariable progress;      // broadcast after each attempt
@@ -58,6 +60,9 @@ struct alignas(PG_CACHE_LINE_SIZE) Slot {
 };
 
 SlotKey my_slot_key();
+
+// Whether this database still has that very extension.
+bool is_installed(SlotKey key);
 
 // This database's slot, made if need be. A pointer to it stays valid, but once the extension is
 // dropped the slot may pass to another database.

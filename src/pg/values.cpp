@@ -2,8 +2,11 @@
 
 extern "C" {
 #include "access/htup_details.h"
+#include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
+#include "utils/array.h"
 #include "utils/datetime.h"
+#include "utils/fmgroids.h"
 }
 
 namespace snowflake {
@@ -46,6 +49,32 @@ const char* to_text(Instant instant) {
 
 const char* to_text(std::int64_t number) { return psprintf(INT64_FORMAT, number); }
 
+const char* pool_argument(FunctionCallInfo fcinfo, int position) {
+  return PG_ARGISNULL(position) ? nullptr
+                                : OidOutputFunctionCall(F_RANGE_OUT, PG_GETARG_DATUM(position));
+}
+
+std::span<const char*> to_texts(Datum array) {
+  Datum* elements = nullptr;
+  bool* nulls = nullptr;
+  int count = 0;
+  deconstruct_array(DatumGetArrayTypeP(array), TEXTOID, -1, false, TYPALIGN_INT, &elements, &nulls,
+                    &count);
+  auto* texts = static_cast<const char**>(palloc(count * sizeof(char*)));
+  for (int index = 0; index < count; ++index) {
+    texts[index] = nulls[index] ? nullptr : TextDatumGetCString(elements[index]);
+  }
+  return {texts, static_cast<std::size_t>(count)};
+}
+
+std::int64_t random_integer() {
+  std::int64_t value = 0;
+  if (!pg_strong_random(&value, sizeof value)) {
+    elog(ERROR, "could not generate a random number");
+  }
+  return value;
+}
+
 Micros to_micros(const Interval* interval) {
   const __int128 days = __int128{interval->month} * DAYS_PER_MONTH + interval->day;
   const __int128 micros = days * USECS_PER_DAY + interval->time;
@@ -79,7 +108,7 @@ TupleDesc result_type(FunctionCallInfo fcinfo) {
   return static_cast<TupleDesc>(fcinfo->flinfo->fn_extra);
 }
 
-Datum make_row(TupleDesc type, std::initializer_list<Column> columns) {
+HeapTuple make_tuple(TupleDesc type, std::initializer_list<Column> columns) {
   constexpr std::size_t kMostColumns = 16;
   if (std::ssize(columns) != type->natts || columns.size() > kMostColumns) {
     elog(ERROR, "the snowflake library does not match its SQL declarations");
@@ -91,7 +120,7 @@ Datum make_row(TupleDesc type, std::initializer_list<Column> columns) {
     values[index] = column.value_or(0);
     nulls[index++] = !column;
   }
-  return HeapTupleGetDatum(heap_form_tuple(type, values.data(), nulls.data()));
+  return heap_form_tuple(type, values.data(), nulls.data());
 }
 
 }  // namespace snowflake

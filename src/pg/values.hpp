@@ -17,6 +17,13 @@ TimestampTz to_timestamp(Instant instant);
 const char* to_text(Instant instant);
 const char* to_text(std::int64_t number);
 
+inline const char* flag_text(bool value) { return value ? "true" : "false"; }
+
+// The elements of a text[], with null for NULL.
+std::span<const char*> to_texts(Datum array);
+
+std::int64_t random_integer();
+
 // A day counts as 24 hours and a month as 30 days. Saturates.
 Micros to_micros(const Interval* interval);
 
@@ -45,6 +52,13 @@ inline Instant instant_argument(FunctionCallInfo fcinfo, int position) {
   return to_instant(PG_GETARG_TIMESTAMPTZ(position));
 }
 
+inline const char* text_argument(FunctionCallInfo fcinfo, int position) {
+  return PG_ARGISNULL(position) ? nullptr : text_to_cstring(PG_GETARG_TEXT_PP(position));
+}
+
+// An int4range as text, or null.
+const char* pool_argument(FunctionCallInfo fcinfo, int position);
+
 // A column of a result row. An empty one is NULL.
 using Column = std::optional<Datum>;
 
@@ -55,6 +69,10 @@ inline Column text_column(const char* value) {
 // The row type that the SQL declaration gives this function. Uses fn_extra.
 TupleDesc result_type(FunctionCallInfo fcinfo);
 
-Datum make_row(TupleDesc type, std::initializer_list<Column> columns);
+HeapTuple make_tuple(TupleDesc type, std::initializer_list<Column> columns);
+
+inline Datum make_row(TupleDesc type, std::initializer_list<Column> columns) {
+  return HeapTupleGetDatum(make_tuple(type, columns));
+}
 
 }  // namespace snowflake

@@ -9,7 +9,7 @@ COMMENT ON FUNCTION _snowflake_micros IS 'internal: a time in a form that no set
 CREATE FUNCTION _snowflake_check_layout(layout @extschema@.snowflake_layout) RETURNS void
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  IF layout::text <> @extschema@.snowflake_current_layout()::text THEN
+  IF layout::text IS DISTINCT FROM @extschema@.snowflake_current_layout()::text THEN
     RAISE object_not_in_prerequisite_state USING
       MESSAGE = 'the registry''s layout differs from this database''s',
       DETAIL = format('It has %L, and this database has %L.',

@@ -1,0 +1,162 @@
+
+-- Ids for old rows, from a window that the registry grants in the past.
+
+CREATE FUNCTION _snowflake_take_past(
+  since timestamptz, until timestamptz, pool int4range, holder text, host text,
+  layout @extschema@.snowflake_layout
+) RETURNS integer LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+  now timestamptz := clock_timestamp();
+  node integer;
+BEGIN
+  PERFORM @extschema@._snowflake_check_terms(holder, host, NULL::interval);
+  PERFORM @extschema@._snowflake_begin_grant();
+  PERFORM @extschema@._snowflake_check_layout(layout);
+  pool := @extschema@._snowflake_pool(NULL::integer, pool, 1);
+  -- Crowded ticks spill over, so the end may lie a little ahead.
+  IF (since < until AND isfinite(since) AND until < now + '1 day') IS NOT TRUE THEN
+    RAISE invalid_parameter_value USING
+      MESSAGE = format('cannot grant the time from %s to %s', since, until),
+      HINT = 'A backfill takes a window that has begun, and ends within a day from now.';
+  END IF;
+
+  -- From the top, because live claims start at the bottom.
+  FOR node IN REVERSE upper(pool) - 1..lower(pool) LOOP
+    CONTINUE WHEN EXISTS (
+      SELECT FROM @extschema@.node_registry r WHERE r.node_id = node AND r.valid_until > since);
+    CONTINUE WHEN NOT @extschema@._snowflake_try_block(node, 1, now);
+    CONTINUE WHEN EXISTS (
+      SELECT FROM @extschema@.node_registry r WHERE r.node_id = node AND r.valid_until > since);
+    PERFORM @extschema@._snowflake_record_grant(ROW(
+      node, holder, host, now, now, since, until, now, '0', 1, since, 0, NULL
+    )::@extschema@.node_registry);
+    RETURN node;
+  END LOOP;
+
+  -- A pinned node's mark is always ahead, but its history may have a gap. Only a fresh snapshot can
+  -- prove that.
+  FOR node IN
+    SELECT r.node_id FROM @extschema@.node_registry r
+    WHERE r.node_id <@ pool AND r.valid_from >= until
+      AND current_setting('transaction_isolation') = 'read committed'
+    ORDER BY r.node_id DESC
+  LOOP
+    CONTINUE WHEN NOT @extschema@._snowflake_try_lock_node(node);
+    INSERT INTO @extschema@.snowflake_past_leases (node_id, holder, host, valid_from, valid_until)
+    SELECT node, holder, host, since, until
+    WHERE NOT EXISTS (
+      SELECT FROM @extschema@.snowflake_history h
+      WHERE h.node_id = node AND h.valid_until > since AND h.valid_from < until);
+    IF FOUND THEN
+      RETURN node;
+    END IF;
+  END LOOP;
+
+  RAISE configuration_limit_exceeded USING
+    MESSAGE = format('pool %s is used up for the time from %s to %s', pool, since, until),
+    DETAIL = 'Each of its node ids has been leased for some of that time.',
+    HINT = 'Pass snowflake_backfill() a pool of node ids that no other generator has used.';
+END
+$$;
+COMMENT ON FUNCTION _snowflake_take_past IS 'internal: grants a window in the past on some node id';
+
+CREATE FUNCTION _snowflake_grant_past(
+  since timestamptz, until timestamptz, pool int4range, holder text, host text,
+  layout @extschema@.snowflake_layout
+) RETURNS integer LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_grant_past';
+COMMENT ON FUNCTION _snowflake_grant_past IS
+  'internal: _snowflake_take_past for anyone with the right to lease';
+
+CREATE FUNCTION _snowflake_lease_past(since timestamptz, until timestamptz, pool int4range)
+  RETURNS integer LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_lease_past';
+COMMENT ON FUNCTION _snowflake_lease_past IS
+  'internal: asks this database''s registry for a window in the past';
+
+CREATE FUNCTION _snowflake_check_column(relation regclass, column_name name, types regtype[])
+  RETURNS void LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  found_type regtype;
+BEGIN
+  SELECT coalesce(nullif(t.typbasetype, 0), t.oid) INTO found_type
+  FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
+  WHERE a.attrelid = relation AND a.attname = column_name AND a.attnum > 0;
+  IF found_type IS NULL THEN
+    RAISE undefined_column USING
+      MESSAGE = format('relation %s has no column "%s"', relation, column_name),
+      HINT = 'Give the name in its exact letter case, without double quotes.';
+  ELSIF found_type <> ALL (types) THEN
+    RAISE datatype_mismatch USING
+      MESSAGE = format('column "%s" of %s has type %s', column_name, relation, found_type),
+      HINT = format('It must be %s.', array_to_string(types, ' or '));
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_check_column IS 'internal: validates a column''s name and type';
+
+CREATE FUNCTION snowflake_backfill(
+  relation regclass, id_column name, time_column name, pool int4range DEFAULT NULL
+) RETURNS bigint LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  layout @extschema@.snowflake_layout;
+  limits record;
+  per_tick bigint;
+  -- A row's place counts sequence numbers from the epoch. It is the first place of the row's own
+  -- tick, or the one after the previous row's if that is later.
+  places text;
+  span record;
+  node integer;
+  filled bigint;
+BEGIN
+  IF num_nulls(relation, id_column, time_column) > 0 THEN
+    RETURN NULL;
+  END IF;
+  PERFORM @extschema@._snowflake_check_column(relation, id_column, '{bigint}'::regtype[]);
+  PERFORM @extschema@._snowflake_check_column(relation, time_column,
+    '{timestamptz,timestamp,date}'::regtype[]);
+  -- Both passes must see the same rows.
+  EXECUTE format('LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE', relation);
+  layout := @extschema@.snowflake_current_layout();
+  limits := @extschema@.snowflake_layout_limits(layout);
+  per_tick := limits.max_sequence + 1;
+  places := format($sql$
+    SELECT tableoid, ctid, at,
+      number + max(own_place - number) OVER (ORDER BY at, tableoid, ctid ROWS UNBOUNDED PRECEDING)
+        AS place
+    FROM (
+      SELECT tableoid, ctid, %2$I::timestamptz AS at,
+        @extschema@.snowflake_min_id(%2$I::timestamptz, $1) / %5$s * %4$s AS own_place,
+        row_number() OVER (ORDER BY %2$I::timestamptz, tableoid, ctid) AS number
+      FROM %1$s WHERE %3$I IS NULL
+    ) numbered
+  $sql$, relation, time_column, id_column, per_tick, per_tick * (limits.max_node + 1));
+
+  EXECUTE format('SELECT count(*) AS rows, count(*) - count(at) AS undated, min(at) AS oldest,'
+    ' max(at) AS newest, min(place) AS first, max(place) AS last FROM (%s) p', places)
+  INTO span USING layout;
+  IF span.rows = 0 THEN
+    RETURN 0;
+  END IF;
+  IF span.undated > 0 OR span.oldest < limits.epoch OR span.newest > clock_timestamp() THEN
+    RAISE invalid_parameter_value USING
+      MESSAGE = format('column "%s" has times that an id cannot hold', time_column),
+      DETAIL = format('They run from %s to %s, and %s are NULL. Ids run from %s to the present.',
+        span.oldest, span.newest, span.undated, limits.epoch),
+      HINT = 'Correct those rows, or fill them from snowflake_nextval() first. Before the first '
+        'claim you can still choose a layout with an earlier epoch.';
+  END IF;
+
+  node := @extschema@._snowflake_lease_past(limits.epoch + limits.tick * (span.first / per_tick),
+    limits.epoch + limits.tick * (span.last / per_tick + 1), pool);
+  EXECUTE format($sql$
+    UPDATE %1$s t SET %2$I = @extschema@.snowflake_compose(
+      $2 + $3 * (p.place / %4$s), $4, p.place %% %4$s, $1)
+    FROM (%3$s) p WHERE t.tableoid = p.tableoid AND t.ctid = p.ctid AND p.place BETWEEN $5 AND $6
+  $sql$, relation, id_column, places, per_tick)
+  USING layout, limits.epoch, limits.tick, node, span.first, span.last;
+  GET DIAGNOSTICS filled = ROW_COUNT;
+  RETURN filled;
+END
+$$;
+COMMENT ON FUNCTION snowflake_backfill IS
+  'fills NULL ids with unique ids dated by another column, and returns how many';
