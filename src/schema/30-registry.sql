@@ -55,9 +55,9 @@ COMMENT ON TABLE snowflake_registry_settings IS
 COMMENT ON COLUMN snowflake_registry_settings.has_joined IS
   'whether a shared registry has granted this database a lease, which freezes the layout too';
 
-SELECT pg_extension_config_dump('@extschema@.node_registry', '');
-SELECT pg_extension_config_dump('@extschema@.snowflake_past_leases', '');
-SELECT pg_extension_config_dump('@extschema@.snowflake_registry_settings', '');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.node_registry', '');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.snowflake_past_leases', '');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.snowflake_registry_settings', '');
 
 CREATE FUNCTION _snowflake_commit_durably() RETURNS void LANGUAGE c
   AS 'MODULE_PATHNAME', 'snowflake_commit_durably';
@@ -113,7 +113,8 @@ BEGIN
   PERFORM @extschema@._snowflake_store_layout(layout, false);
 END
 $$;
-COMMENT ON FUNCTION snowflake_set_layout IS 'sets this database''s layout, until the first grant';
+COMMENT ON FUNCTION snowflake_set_layout(snowflake_layout) IS
+  'sets this database''s layout, until the first grant';
 
 CREATE FUNCTION snowflake_close_registry(duration interval DEFAULT NULL) RETURNS timestamptz
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -134,5 +135,5 @@ BEGIN
   RETURN reopening;
 END
 $$;
-COMMENT ON FUNCTION snowflake_close_registry IS
+COMMENT ON FUNCTION snowflake_close_registry(interval) IS
   'refuses new claims for a while, after the registry was restored or rolled back';

@@ -147,8 +147,9 @@ BEGIN
   FROM generate_series(node_id, node_id + lanes - 1) node;
 END
 $$;
-COMMENT ON FUNCTION snowflake_acquire_lease IS
-  'leases a node id for a window of time; commit before using it';
+COMMENT ON FUNCTION snowflake_acquire_lease(
+  text, integer, int4range, interval, integer, timestamptz, text
+) IS 'leases a node id for a window of time; commit before using it';
 
 CREATE FUNCTION snowflake_heartbeat(token uuid, clock timestamptz DEFAULT clock_timestamp())
   RETURNS timestamptz LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
@@ -179,7 +180,7 @@ BEGIN
   RETURN new_end;
 END
 $$;
-COMMENT ON FUNCTION snowflake_heartbeat IS
+COMMENT ON FUNCTION snowflake_heartbeat(uuid, timestamptz) IS
   'extends a lease and returns its new end; commit before using it';
 
 -- An unknown token is no error, so that a release can be repeated when its reply was lost.
@@ -199,5 +200,5 @@ BEGIN
   WHERE r.token_hash = hash;
 END
 $$;
-COMMENT ON FUNCTION snowflake_release_lease IS
+COMMENT ON FUNCTION snowflake_release_lease(uuid, timestamptz) IS
   'ends a lease, giving back the time from unused_from on';

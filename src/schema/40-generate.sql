@@ -22,27 +22,28 @@ CREATE FUNCTION snowflake_claim_node(
   holder text DEFAULT NULL, lease interval DEFAULT NULL, lanes integer DEFAULT NULL,
   accept_clock boolean DEFAULT false
 ) RETURNS integer LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION snowflake_claim_node IS
-  'leases a node id for this database, now and after every restart';
+COMMENT ON FUNCTION snowflake_claim_node(
+  integer, int4range, text, text, interval, integer, boolean
+) IS 'leases a node id for this database, now and after every restart';
 
 CREATE FUNCTION snowflake_release_node() RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION snowflake_release_node IS 'gives the lease back and forgets the claim';
+COMMENT ON FUNCTION snowflake_release_node() IS 'gives the lease back and forgets the claim';
 
 CREATE FUNCTION snowflake_nextval() RETURNS bigint LANGUAGE c PARALLEL SAFE AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION snowflake_nextval IS 'a new id';
+COMMENT ON FUNCTION snowflake_nextval() IS 'a new id';
 
 CREATE FUNCTION snowflake_id() RETURNS bigint
   LANGUAGE c PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_nextval';
-COMMENT ON FUNCTION snowflake_id IS
+COMMENT ON FUNCTION snowflake_id() IS
   'a new id, for clients that take any default containing "nextval" for a sequence';
 
 CREATE FUNCTION snowflake_nextvals(count integer) RETURNS SETOF bigint
   LANGUAGE c STRICT PARALLEL SAFE AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION snowflake_nextvals IS 'that many new ids, rising';
+COMMENT ON FUNCTION snowflake_nextvals(integer) IS 'that many new ids, rising';
 
 CREATE FUNCTION snowflake_currval() RETURNS bigint
   LANGUAGE c PARALLEL RESTRICTED AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION snowflake_currval IS 'the last id that this connection made';
+COMMENT ON FUNCTION snowflake_currval() IS 'the last id that this connection made';
 
 CREATE FUNCTION _snowflake_status(
   OUT state text, OUT node_id integer, OUT holder text, OUT registry text,

@@ -41,48 +41,53 @@ CREATE TABLE snowflake_counter_days (
 COMMENT ON TABLE snowflake_counter_days IS
   'internal: each counter''s first count never reserved, for its latest UTC days since 1970';
 
-SELECT pg_extension_config_dump('@extschema@.snowflake_segment_definitions', '');
-SELECT pg_extension_config_dump('@extschema@.snowflake_segment_marks', '');
-SELECT pg_extension_config_dump('@extschema@.snowflake_counter_days', '');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.snowflake_segment_definitions', '');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.snowflake_segment_marks', '');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.snowflake_counter_days', '');
 
 CREATE FUNCTION snowflake_create_segment(
   name text, start bigint DEFAULT 1, step integer DEFAULT 1000, stride integer DEFAULT 1,
   remainder integer DEFAULT 0
 ) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION snowflake_create_segment IS 'creates a named source of small, dense numbers';
+COMMENT ON FUNCTION snowflake_create_segment(text, bigint, integer, integer, integer) IS
+  'creates a named source of small, dense numbers';
 
 CREATE FUNCTION snowflake_drop_segment(name text) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION snowflake_drop_segment IS 'removes a segment from this database';
+COMMENT ON FUNCTION snowflake_drop_segment(text) IS 'removes a segment from this database';
 
 CREATE FUNCTION snowflake_grant_segment(name text, role name) RETURNS void
   LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION snowflake_grant_segment IS 'lets a role, or public, draw from a segment';
+COMMENT ON FUNCTION snowflake_grant_segment(text, name) IS
+  'lets a role, or public, draw from a segment';
 
 CREATE FUNCTION snowflake_revoke_segment(name text, role name) RETURNS void
   LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION snowflake_revoke_segment IS 'undoes snowflake_grant_segment';
+COMMENT ON FUNCTION snowflake_revoke_segment(text, name) IS 'undoes snowflake_grant_segment';
 
 CREATE FUNCTION snowflake_set_segment_registries(name text, registries text[]) RETURNS void
   LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION snowflake_set_segment_registries IS
+COMMENT ON FUNCTION snowflake_set_segment_registries(text, text[]) IS
   'makes a segment draw from whichever of several independent registries is up';
 
 CREATE FUNCTION snowflake_segment_nextval(name text) RETURNS bigint
   LANGUAGE c STRICT PARALLEL RESTRICTED AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION snowflake_segment_nextval IS 'the next value of this server''s cached range';
+COMMENT ON FUNCTION snowflake_segment_nextval(text) IS
+  'the next value of this server''s cached range';
 
 CREATE FUNCTION snowflake_segment_reserve(
   name text, count bigint, OUT first bigint, OUT last bigint, OUT stride integer
 ) LANGUAGE c STRICT PARALLEL RESTRICTED AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION snowflake_segment_reserve IS 'a range of values for the caller to use up';
+COMMENT ON FUNCTION snowflake_segment_reserve(text, bigint) IS
+  'a range of values for the caller to use up';
 
 CREATE FUNCTION snowflake_ticket(name text) RETURNS bigint
   LANGUAGE c STRICT PARALLEL RESTRICTED AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION snowflake_ticket IS 'one value from the registry, rising across all servers';
+COMMENT ON FUNCTION snowflake_ticket(text) IS
+  'one value from the registry, rising across all servers';
 
 CREATE FUNCTION snowflake_counter_nextval(name text) RETURNS bigint
   LANGUAGE c STRICT PARALLEL RESTRICTED AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION snowflake_counter_nextval IS
+COMMENT ON FUNCTION snowflake_counter_nextval(text) IS
   'the second in the high bits, and the name''s count for the UTC day in the low 32';
 
 CREATE FUNCTION _snowflake_cached_ranges(

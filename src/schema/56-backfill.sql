@@ -158,5 +158,5 @@ BEGIN
   RETURN filled;
 END
 $$;
-COMMENT ON FUNCTION snowflake_backfill IS
+COMMENT ON FUNCTION snowflake_backfill(regclass, name, name, int4range) IS
   'fills NULL ids with unique ids dated by another column, and returns how many';

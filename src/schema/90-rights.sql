@@ -6,6 +6,9 @@ CREATE FUNCTION _snowflake_guard() RETURNS trigger LANGUAGE c
 COMMENT ON FUNCTION _snowflake_guard IS
   'internal: refuses direct writes, and discards those that logical replication brings';
 
+-- Nothing is created from here on, and nothing planted in the schema may run.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
 DO $$
 DECLARE
   -- Nobody but a superuser may call these until granted. Anyone may call the rest.
@@ -59,4 +62,30 @@ BEGIN
 END
 $$;
 
-GRANT EXECUTE ON FUNCTION snowflake_explain, snowflake_audit TO pg_monitor;
+GRANT EXECUTE ON FUNCTION
+  @extschema@.snowflake_explain(bigint), @extschema@.snowflake_audit(regclass, name) TO pg_monitor;
+
+-- Views and SQL bodies bind their names as they are created, when someone else's function or
+-- operator in the schema could be a better match than the built-in one.
+DO $$
+DECLARE
+  intruder text;
+BEGIN
+  WITH RECURSIVE ours (classid, objid) AS (
+    SELECT e.tableoid, e.oid FROM pg_extension e WHERE e.extname = 'snowflake'
+    UNION
+    SELECT d.classid, d.objid FROM pg_depend d
+    JOIN ours ON (d.refclassid, d.refobjid) = (ours.classid, ours.objid)
+    WHERE d.deptype IN ('e', 'i', 'a')
+  )
+  SELECT pg_describe_object(d.refclassid, d.refobjid, 0) INTO intruder
+  FROM pg_depend d JOIN ours USING (classid, objid)
+  WHERE d.refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass)
+    AND (d.refclassid, d.refobjid) NOT IN (TABLE ours);
+  IF FOUND THEN
+    RAISE insufficient_privilege USING MESSAGE = format('cannot install beside %s', intruder),
+      DETAIL = 'The extension would call it in place of a built-in one, as a superuser.',
+      HINT = 'Install the extension in a schema of its own.';
+  END IF;
+END
+$$;

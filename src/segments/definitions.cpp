@@ -1,8 +1,8 @@
 // Creating, dropping and granting segments.
 
 #include "keeper/claim_row.hpp"
-#include "keeper/connection_string.hpp"
 #include "pg/rights.hpp"
+#include "pg/secrets.hpp"
 #include "pg/values.hpp"
 #include "segments/source.hpp"
 
@@ -152,8 +152,9 @@ void set_access(FunctionCallInfo fcinfo, bool granted) {
   const SourceName name = name_argument(fcinfo);
   segment_to_manage(name);
   const char* role = NameStr(*PG_GETARG_NAME(1));
-  if (granted) {
-    get_role_oid_or_public(role);
+  if (granted && strcmp(role, "public") != 0 && !OidIsValid(get_role_oid(role, true))) {
+    ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("role \"%s\" does not exist", role),
+            errhint("Name a role in its exact letter case, or public."));
   }
   query_here(
       "UPDATE @.snowflake_segment_definitions"

@@ -65,7 +65,7 @@ copy_postgres() {
 }
 
 make_extension() {
-  quietly make -C "$tree" -j "$jobs" PG_CONFIG="$pg_config" "${build_flags[@]}" "$@"
+  quietly make -s -C "$tree" -j "$jobs" PG_CONFIG="$pg_config" "${build_flags[@]}" "$@"
 }
 
 # Builds and installs the extension, and puts that installation's programs first on PATH.

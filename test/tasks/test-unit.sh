@@ -3,7 +3,7 @@
 # Arguments go to GoogleTest.
 need_packages g++ make libgtest-dev libssl-dev
 copy_sources unit
-quietly make -C "$tree" -f test/unit/Makefile -j "$jobs" BUILD="$work/build"
+quietly make -s -C "$tree" -f test/unit/Makefile -j "$jobs" BUILD="$work/build"
 cd "$tree" || exit
 "$work/build/address/unit" --gtest_brief=1 "$@"
 # TSan cannot map its shadow memory under some kernels' address randomisation.

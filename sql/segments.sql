@@ -1,0 +1,92 @@
+CREATE EXTENSION snowflake;
+
+SELECT snowflake_create_segment('orders', step => 100);
+SELECT name, mark, current_step, cached_first, cached_last, registry FROM snowflake_segments;
+SELECT snowflake_segment_nextval('orders') FROM generate_series(1, 3);
+SELECT name, mark, current_step, cached_first, cached_last, next_first FROM snowflake_segments;
+
+-- Tickets and reservations come from the mark, past what is cached.
+SELECT snowflake_ticket('orders'), snowflake_ticket('orders');
+SELECT * FROM snowflake_segment_reserve('orders', 50);
+SELECT snowflake_segment_reserve('orders', 0);
+
+-- A rollback, whole or to a savepoint, brings no value back.
+BEGIN;
+SELECT snowflake_ticket('orders');
+SAVEPOINT s;
+SELECT max(snowflake_segment_nextval('orders')) FROM generate_series(1, 120);
+ROLLBACK TO s;
+SELECT snowflake_segment_nextval('orders');
+ROLLBACK;
+SELECT snowflake_segment_nextval('orders');
+
+-- The step doubles under load, up to a million.
+SELECT count(DISTINCT snowflake_segment_nextval('orders')) FROM generate_series(1, 100000);
+SELECT count(snowflake_segment_nextval('orders')) FROM (SELECT generate_series(1, 3000000)) g;
+SELECT current_step FROM snowflake_segments;
+
+SELECT snowflake_create_segment('odd', start => 10, stride => 2, remainder => 1);
+SELECT snowflake_segment_nextval('odd') FROM generate_series(1, 3);
+SELECT * FROM snowflake_segment_reserve('odd', 3);
+SELECT name, snowflake_segment_nextval(name) < 100 AS small FROM unnest('{odd,orders,odd}'::text[]) name;
+
+-- The end of bigint.
+SELECT snowflake_create_segment('last', start => 9223372036854775804, stride => 2, remainder => 1);
+SELECT snowflake_segment_reserve('last', 3);
+\set VERBOSITY sqlstate
+SELECT snowflake_segment_nextval('last') FROM generate_series(1, 2);
+SELECT snowflake_segment_nextval('last');
+SELECT snowflake_ticket('last');
+SELECT snowflake_create_segment('none', start => 9223372036854775807, stride => 2);
+
+\set VERBOSITY default
+SELECT snowflake_create_segment('odd');
+SELECT snowflake_create_segment('bad', stride => 2, remainder => 2);
+SELECT snowflake_create_segment('');
+SELECT snowflake_segment_nextval('missing');
+SELECT snowflake_set_segment_registries('odd', '{NULL,NULL}');
+
+-- A segment that is made again starts again.
+SELECT snowflake_drop_segment('odd');
+SELECT snowflake_create_segment('odd');
+SELECT snowflake_segment_nextval('odd');
+
+-- Rights are per segment.
+\set VERBOSITY terse
+CREATE ROLE regress_owner;
+CREATE ROLE regress_clerks;
+CREATE ROLE regress_clerk IN ROLE regress_clerks;
+SET ROLE regress_owner;
+SELECT snowflake_create_segment('mine');
+RESET ROLE;
+GRANT EXECUTE ON FUNCTION snowflake_create_segment TO regress_owner;
+SET ROLE regress_owner;
+SELECT snowflake_create_segment('mine');
+SELECT snowflake_segment_nextval('mine');
+SELECT snowflake_segment_nextval('orders');
+SELECT snowflake_grant_segment('mine', 'regress_clerks');
+SELECT snowflake_grant_segment('mine', 'regress_nobody');
+SET ROLE regress_clerk;
+SELECT snowflake_segment_nextval('mine');
+SELECT snowflake_drop_segment('mine');
+SELECT snowflake_grant_segment('mine', 'public');
+SET ROLE regress_owner;
+SELECT snowflake_revoke_segment('mine', 'regress_clerks');
+SET ROLE regress_clerk;
+SELECT snowflake_ticket('mine');
+SELECT snowflake_segment_reserve('mine', 1);
+
+-- Anyone can count.
+SELECT snowflake_sequence(id, 'counter') AS count,
+  snowflake_time(id, 'counter') BETWEEN now() - '1 s'::interval AND clock_timestamp() AS dated
+FROM snowflake_counter_nextval('visits') id;
+RESET ROLE;
+
+-- A thousand in use at once, and the limit.
+SELECT count(snowflake_create_segment('s' || n, start => n)) FROM generate_series(1, 4092) n;
+SELECT snowflake_create_segment('one too many');
+SELECT count(*) FROM generate_series(1, 1000) n WHERE snowflake_segment_nextval('s' || n) = n;
+SELECT count(*) FROM generate_series(1, 1000) n WHERE snowflake_segment_nextval('s' || n) = n + 1;
+
+DROP EXTENSION snowflake;
+DROP ROLE regress_owner, regress_clerks, regress_clerk;
