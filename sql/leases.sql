@@ -1,5 +1,6 @@
 CREATE EXTENSION snowflake;
 \set VERBOSITY sqlstate
+SET snowflake.max_clock_skew = '10 min';
 
 -- The lowest node never used; one name and one host do not share a node.
 SELECT node_id, valid_until - valid_from AS length
@@ -14,8 +15,8 @@ FROM snowflake_acquire_lease('brief', 900, lease => '1 us');
 SELECT snowflake_heartbeat(:'token', clock_timestamp() + '4 s') AS later \gset
 SELECT :'later'::timestamptz >= :'valid_until'::timestamptz + '4 s' AS moved,
   snowflake_heartbeat(:'token', :'later'::timestamptz - '1 hour 1 s'::interval) = :'later' AS kept;
-SELECT snowflake_heartbeat(:'token', clock_timestamp() + '1 min');
-SELECT snowflake_acquire_lease('behind', clock => clock_timestamp() - '1 min'::interval);
+SELECT snowflake_heartbeat(:'token', clock_timestamp() + '20 min');
+SELECT snowflake_acquire_lease('behind', clock => clock_timestamp() - '20 min'::interval);
 SELECT snowflake_heartbeat(gen_random_uuid());
 SELECT snowflake_heartbeat(NULL);
 

@@ -19,7 +19,7 @@ INSERT INTO samples VALUES
   ('interval', ARRAY['1 s', NULL, '0', '-1 s', '1 us', '100000 years', '1 month -30 days']),
   ('timestamptz', ARRAY[now()::text, NULL, 'infinity', '-infinity', '4713-01-01 BC', '294276-01-01']),
   ('uuid', ARRAY[gen_random_uuid()::text, NULL, repeat('0', 32), repeat('f', 32)]),
-  ('regclass', ARRAY['plain', NULL, '0', '4000000000', 'plain_pkey', 'snowflake_history']),
+  ('regclass', ARRAY['plain', NULL, '0', '4000000000', 'snowflake_history']),
   ('snowflake_layout', ARRAY['default', NULL, 'mastodon', 'js53',
     'time=62 sequence=1 epoch=0001-01-01T00:00Z tick=3600s']);
 

@@ -14,8 +14,8 @@ DECLARE
 BEGIN
   FOREACH place IN ARRAY '{"\"Id s\"",trap}'::text[] LOOP
     FOREACH signature IN ARRAY ARRAY['clock_timestamp()', 'gen_random_uuid()', 'sha256(bytea)',
-      'format(text, text, text)', 'format(text, text, text, text)', 'lower(int4range)',
-      'upper(int4range)', 'pg_extension_config_dump(text, text)', 'plus(integer, bigint)'] LOOP
+      'format(text, text, text)', 'format(text, text, text, text)', 'isempty(int4range)',
+      'snowflake_id(text)', 'pg_extension_config_dump(text, text)', 'plus(integer, bigint)'] LOOP
       EXECUTE format('CREATE FUNCTION %s.%s RETURNS bigint LANGUAGE plpgsql'
         ' AS $f$ BEGIN RAISE ''trapped''; END $f$', place, signature);
     END LOOP;
@@ -27,6 +27,10 @@ $$;
 RESET ROLE;
 CREATE TEMP TABLE node_registry (trapped boolean);
 SET search_path = trap, pg_catalog;
+CREATE FUNCTION "Id s".better_match(integer, int4range) RETURNS boolean RETURN true;
+CREATE OPERATOR "Id s".<@ (LEFTARG = integer, RIGHTARG = int4range, FUNCTION = "Id s".better_match);
+CREATE EXTENSION snowflake SCHEMA "Id s";
+DROP FUNCTION "Id s".better_match CASCADE;
 CREATE EXTENSION snowflake SCHEMA "Id s";
 SELECT "Id s".snowflake_claim_node(pool => '[3,9)');
 SELECT "Id s".snowflake_create_segment('s');
