@@ -4,7 +4,7 @@
 CREATE TYPE _snowflake_column AS (relid oid, attnum smallint, attname name);
 COMMENT ON TYPE _snowflake_column IS 'internal: a table''s column';
 
--- The definition is NULL for a partition's copy of a trigger, which comes and goes with the original.
+-- A partition's copy of a trigger has no definition: it comes and goes with the original.
 CREATE TYPE _snowflake_attachment AS (
   classid oid, objid oid, relid oid, kind text, name name, definition text, enabled "char"
 );

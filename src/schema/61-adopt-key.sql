@@ -16,7 +16,8 @@ BEGIN
   END IF;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_check_table IS 'internal: refuses all but the caller''s tables';
+COMMENT ON FUNCTION _snowflake_adopt_check_table IS
+  'internal: refuses all but the caller''s tables';
 
 CREATE FUNCTION _snowflake_primary_key(relation regclass) RETURNS name
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$

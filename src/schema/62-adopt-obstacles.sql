@@ -39,7 +39,8 @@ BEGIN
   -- Unlike pg_partitioned_table, this covers the columns within expressions.
   RETURN EXISTS (
     SELECT FROM pg_depend d
-    WHERE (d.classid, d.objid, d.objsubid) = ('pg_class'::regclass, of_column.relid, of_column.attnum)
+    WHERE d.classid = 'pg_class'::regclass
+      AND (d.objid, d.objsubid) = (of_column.relid, of_column.attnum)
       AND (d.refclassid, d.refobjid, d.refobjsubid, d.deptype) = (d.classid, d.objid, 0, 'i'));
 END
 $$;
@@ -63,7 +64,8 @@ BEGIN
     (w.narrow AND @extschema@._snowflake_is_partition_key(c),
       'is in a partition key, whose type cannot change',
       'Move the rows to a new table in which it is bigint.'),
-    (w.narrow AND r.reloftype <> 0, 'belongs to a typed table', 'Run ALTER TABLE ... NOT OF first.'),
+    (w.narrow AND r.reloftype <> 0, 'belongs to a typed table',
+      'Run ALTER TABLE ... NOT OF first.'),
     (w.narrow AND t.typtype = 'd' AND a.attinhcount = 0,
       format('has the domain %s, which is narrower than bigint', t.oid::regtype),
       'Change its type to integer, or to a domain over bigint.')
@@ -71,7 +73,8 @@ BEGIN
   WHERE o.applies
   UNION ALL
   SELECT 'feature_not_supported',
-    format('%s is inherited from unrelated tables.', @extschema@._snowflake_name(h.relid, h.attnum)),
+    format('%s is inherited from unrelated tables.',
+      @extschema@._snowflake_name(h.relid, h.attnum)),
     'Detach it from all but one with ALTER TABLE ... NO INHERIT, and attach it afterwards.'
   FROM @extschema@._snowflake_adopt_roots(scope) root, @extschema@._snowflake_adopt_heirs(root) h
   GROUP BY h.relid, h.attnum HAVING count(*) > 1;

@@ -15,9 +15,11 @@ BEGIN
     @extschema@._snowflake_name(relid), @extschema@._snowflake_grantee(g.grantee),
     CASE WHEN g.is_grantable THEN ' WITH GRANT OPTION' END)
   FROM (
-    SELECT 0, '', coalesce(c.relacl, acldefault('r', c.relowner)) FROM pg_class c WHERE c.oid = relid
+    SELECT 0, '', coalesce(c.relacl, acldefault('r', c.relowner))
+    FROM pg_class c WHERE c.oid = relid
     UNION ALL
-    SELECT a.attnum, format(' (%I)', a.attname), a.attacl FROM pg_attribute a WHERE a.attrelid = relid
+    SELECT a.attnum, format(' (%I)', a.attname), a.attacl
+    FROM pg_attribute a WHERE a.attrelid = relid
   ) list(attnum, columns, acl), aclexplode(list.acl) WITH ORDINALITY g
   GROUP BY list.attnum, g.grantor, g.grantee, g.is_grantable
   ORDER BY list.attnum, min(g.ordinality);

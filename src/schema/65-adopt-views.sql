@@ -7,7 +7,8 @@ CREATE FUNCTION _snowflake_comment_statement(classid oid, objid oid, objsubid in
 BEGIN
   RETURN (
     SELECT format('COMMENT ON %s %s IS %L',
-      CASE WHEN d.objsubid > 0 THEN 'COLUMN' ELSE replace(upper(o.type COLLATE "C"), ' OBJECT', '') END,
+      CASE WHEN d.objsubid > 0 THEN 'COLUMN'
+        ELSE replace(upper(o.type COLLATE "C"), ' OBJECT', '') END,
       o.identity, d.description)
     FROM pg_description d, pg_identify_object(d.classoid, d.objoid, d.objsubid) o
     WHERE (d.classoid, d.objoid, d.objsubid) = ($1, $2, $3));
@@ -72,8 +73,8 @@ BEGIN
       WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' WHEN 'x' THEN 'EXTENDED' END,
     'COMPRESSION ' || CASE a.attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
     -- Only the options that users set: some releases keep a marker of their own among them.
-    '(' || @extschema@._snowflake_option_list(
-      ARRAY(SELECT o FROM unnest(a.attoptions) o WHERE starts_with(o, 'n_distinct')), ''::text) || ')'
+    '(' || @extschema@._snowflake_option_list(ARRAY(
+      SELECT o FROM unnest(a.attoptions) o WHERE starts_with(o, 'n_distinct')), ''::text) || ')'
   ]) WITH ORDINALITY s(setting)
   WHERE a.attrelid = relid AND a.attnum > 0 AND s.setting IS NOT NULL
   ORDER BY a.attnum, s.ordinality;
@@ -90,7 +91,8 @@ BEGIN
   RETURN QUERY SELECT @extschema@._snowflake_adopt_grant_statements(relid);
   RETURN QUERY SELECT @extschema@._snowflake_adopt_column_statements(relid);
   RETURN QUERY
-  SELECT unnest(pg_get_indexdef(i.indexrelid) || @extschema@._snowflake_index_settings(i.indexrelid))
+  SELECT unnest(pg_get_indexdef(i.indexrelid)
+    || @extschema@._snowflake_index_settings(i.indexrelid))
   FROM pg_index i WHERE i.indrelid = relid ORDER BY i.indexrelid;
   RETURN QUERY
   SELECT unnest(pg_get_statisticsobjdef(s.oid) || @extschema@._snowflake_statistics_settings(s.oid))

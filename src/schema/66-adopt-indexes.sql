@@ -7,12 +7,12 @@ BEGIN
   RETURN (
     SELECT array_remove(ARRAY[
       alter_index || 'SET TABLESPACE ' || quote_ident(s.spcname),
-      CASE WHEN c.relispartition AND c.relkind = 'i' THEN
-        alter_index || 'SET (' || @extschema@._snowflake_option_list(c.reloptions, ''::text) || ')' END,
+      CASE WHEN c.relispartition AND c.relkind = 'i' THEN alter_index
+        || 'SET (' || @extschema@._snowflake_option_list(c.reloptions, ''::text) || ')' END,
       CASE WHEN i.indisclustered THEN
         format('ALTER TABLE %s CLUSTER ON %I', i.indrelid::regclass, c.relname) END,
-      CASE WHEN i.indisreplident THEN
-        format('ALTER TABLE %s REPLICA IDENTITY USING INDEX %I', i.indrelid::regclass, c.relname) END,
+      CASE WHEN i.indisreplident THEN format('ALTER TABLE %s REPLICA IDENTITY USING INDEX %I',
+        i.indrelid::regclass, c.relname) END,
       @extschema@._snowflake_comment_statement(c.tableoid, c.oid, 0)
     ], NULL) || ARRAY(
       SELECT alter_index || format('ALTER %s SET STATISTICS %s', a.attnum, a.attstattarget)
@@ -33,7 +33,8 @@ BEGIN
       format('ALTER STATISTICS %s OWNER TO %s', o.identity, s.stxowner::regrole),
       format('ALTER STATISTICS %s SET STATISTICS ', o.identity) || nullif(s.stxstattarget, -1),
       @extschema@._snowflake_comment_statement(s.tableoid, s.oid, 0)], NULL)
-    FROM pg_statistic_ext s, pg_identify_object(s.tableoid, s.oid, 0) o WHERE s.oid = statistics_id);
+    FROM pg_statistic_ext s, pg_identify_object(s.tableoid, s.oid, 0) o
+    WHERE s.oid = statistics_id);
 END
 $$;
 COMMENT ON FUNCTION _snowflake_statistics_settings IS
@@ -69,7 +70,8 @@ CREATE FUNCTION _snowflake_adopt_index_statements(scope @extschema@._snowflake_s
 BEGIN
   RETURN QUERY
   SELECT unnest(format('SELECT %s(%L::regclass, %L::regclass, %L::name)',
-      '@extschema@._snowflake_rename_index', i.indrelid::regclass, pg_partition_root(c.oid), c.relname)
+      '@extschema@._snowflake_rename_index', i.indrelid::regclass,
+      pg_partition_root(c.oid), c.relname)
     || @extschema@._snowflake_index_settings(c.oid))
   FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
   WHERE c.relispartition AND (c.tableoid, c.oid) IN (
@@ -82,8 +84,10 @@ BEGIN
   RETURN QUERY
   SELECT unnest(@extschema@._snowflake_statistics_settings(s.oid)) FROM pg_statistic_ext s
   WHERE (s.tableoid, s.oid) IN (
-    SELECT d.classid, d.objid FROM @extschema@._snowflake_adopt_dependents(scope.narrow, ARRAY[]::oid[]) d)
+    SELECT d.classid, d.objid
+    FROM @extschema@._snowflake_adopt_dependents(scope.narrow, ARRAY[]::oid[]) d)
   ORDER BY s.oid;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_index_statements IS 'internal: restores what ALTER TYPE forgets';
+COMMENT ON FUNCTION _snowflake_adopt_index_statements IS
+  'internal: restores what ALTER TYPE forgets';

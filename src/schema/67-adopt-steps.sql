@@ -110,7 +110,8 @@ BEGIN
   WHERE EXISTS (SELECT FROM unnest(scope.keys) k WHERE NOT @extschema@._snowflake_is_adopted(k));
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_column_steps IS 'internal: widens columns, and sets the default';
+COMMENT ON FUNCTION _snowflake_adopt_column_steps IS
+  'internal: widens columns, and sets the default';
 
 CREATE FUNCTION _snowflake_adopt_create_steps(scope @extschema@._snowflake_scope)
   RETURNS SETOF @extschema@._snowflake_step

@@ -30,7 +30,7 @@ END
 $$;
 COMMENT ON FUNCTION _snowflake_adopt_plan IS 'internal: the plan of both the dry and the real run';
 
--- Planning takes weak locks. Kept, they would deadlock with whoever is next in line for a strong one.
+-- Planning takes weak locks. Kept, they would deadlock with whoever waits for a strong one.
 CREATE FUNCTION _snowflake_adopt_preview(relation regclass, id_column name)
   RETURNS @extschema@._snowflake_plan
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
