@@ -113,7 +113,7 @@ bool Connection::has_extension() {
 
 std::string Connection::qualify(const std::string& name) {
   if (!has_extension()) {
-    throw Error{std::string("extension \"snowflake\" is not installed in database \"") +
+    throw Error{std::string(R"(extension "snowflake" is not installed in database ")") +
                 PQdb(connection_.get()) +
                 "\"\nHINT:  Check the database's name, or run CREATE EXTENSION snowflake there."};
   }

@@ -1,8 +1,9 @@
 # snowflake-bootstrap: claim, status, release and the command line.
 use strict;
 use warnings;
+use IPC::Run ();
 use JSON::PP qw(decode_json);
-use PostgreSQL::Test::Utils qw(slurp_file);
+use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use Server;
 use Sys::Hostname qw(hostname);
 use Test::More;
@@ -153,6 +154,23 @@ subtest 'a standby' => sub {
     is(bootstrap('claim', @where, '--standby-ok')->output, '', 'or prints no node');
     is(bootstrap('status', @where)->finish >> 8, 1, 'it is unhealthy');
     like(bootstrap('status', @where, '--standby-ok')->output, qr/state: +standby/, 'unless that is allowed');
+};
+
+subtest 'passwords' => sub {
+    $server->sql("CREATE ROLE guarded LOGIN PASSWORD 'sesame'");
+    unlink $server->data_dir . '/pg_hba.conf';
+    append_to_file($server->data_dir . '/pg_hba.conf', "local all all scram-sha-256\n");
+    $server->restart;
+    refuses([qw(status -U guarded -w)], 1, 'no password supplied', 'none');
+    my ($keys, $screen) = ('', '');
+    my $terminal = IPC::Run::start([qw(snowflake-bootstrap status -U guarded)], '<pty<', \$keys, '>pty>', \$screen,
+        IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
+    $terminal->pump until $screen =~ /Password:/;
+    $keys = "sesame\n";
+    $terminal->pump until $screen =~ /state:/;
+    ok($terminal->finish, 'one typed at the prompt');
+    local $ENV{PGPASSWORD} = 'wrong';
+    like(bootstrap(qw(claim -U guarded))->error, qr/\A(?!.*try again).*authentication failed/s, 'a wrong one is final');
 };
 
 done_testing();
