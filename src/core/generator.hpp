@@ -50,23 +50,26 @@ struct Draw {
   Outcome outcome = Outcome::kClosed;
   bool first_of_tick = false;
   Id id = 0;
+  Id last_id = 0;     // of a draw of several, which lie the layout's sequence step apart
   Micros wait{};      // kTickFull, kTooEarly: until an id can be made
   Micros rollback{};  // kTooEarly: how far the clock went back; zero if the window is yet to start
 };
 
 class Generator {
  public:
+  // Draws up to `wanted` ids, all of one tick.
   template <typename Clock>
-  Draw draw(Audience audience, Clock&& read_clock) {
+  Draw draw(Audience audience, Clock&& read_clock, std::int32_t wanted = 1) {
     for (;;) {
       Id last = word_.load(std::memory_order_acquire);
       if (last < 0 || audience_.load(std::memory_order_acquire) != audience) {
         return {};
       }
       const Instant now = read_clock();
-      const Draw next = after(last, now);
+      Draw next = after(last, now);
+      next.last_id = wanted > 1 ? last_of_block(next.id, wanted) : next.id;
       // A refusal swaps the word for itself: it too must not rest on a mixture of two windows.
-      const Id stored = next.outcome == Draw::Outcome::kIssued ? next.id : last;
+      const Id stored = next.outcome == Draw::Outcome::kIssued ? next.last_id : last;
       if (word_.compare_exchange_strong(last, stored, std::memory_order_acq_rel)) {
         return next;
       }
@@ -121,6 +124,12 @@ class Generator {
   Instant reached(Id last) const {
     return last == opening_.load(kRelaxed) ? opened_at_.load(kRelaxed)
                                            : start_of(last >> time_shift_.load(kRelaxed));
+  }
+
+  Id last_of_block(Id first, std::int32_t wanted) const {
+    const Id counter = counter_mask_.load(kRelaxed);
+    const Id room = counter & ~first;
+    return first + std::min(room, (wanted - 1) * (counter & -counter));
   }
 
   Draw after(Id last, Instant now) const {

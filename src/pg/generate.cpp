@@ -26,9 +26,9 @@ Access access;
 constexpr Id kNoId = -1;
 Id last_id = kNoId;
 
-inline Draw try_to_draw(Access through) {
+inline Draw try_to_draw(Access through, std::int32_t wanted) {
   return through.slot != nullptr
-             ? through.slot->tenure.generator().draw(through.audience, wall_clock)
+             ? through.slot->tenure.generator().draw(through.audience, wall_clock, wanted)
              : Draw{};
 }
 
@@ -64,17 +64,17 @@ void await_tick(Slot& slot, const Draw& draw, const KeeperWait& wait, bool alrea
   nap(std::min<Micros>(draw.wait, Millis{50}), "SnowflakeTick");
 }
 
-pg_noinline Id draw_slowly() {
+pg_noinline IdRange draw_slowly(std::int32_t wanted) {
   KeeperWait wait;
   bool waited_for_tick = false;
   for (Access through = access;;) {
-    const Draw draw = try_to_draw(through);
+    const Draw draw = try_to_draw(through, wanted);
     if (draw.outcome == Outcome::kIssued) {
       KeeperWait::end();
       if (through.slot->keeper_is_absent()) {
         recall_keeper(*through.slot);
       }
-      return draw.id;
+      return {draw.id, draw.last_id};
     }
     if (draw.outcome == Outcome::kTickFull || draw.outcome == Outcome::kTooEarly) {
       await_tick(*through.slot, draw, wait, std::exchange(waited_for_tick, true));
@@ -83,6 +83,24 @@ pg_noinline Id draw_slowly() {
     }
   }
 }
+
+pg_attribute_always_inline IdRange next_ids(std::int32_t wanted) {
+  const Draw draw = try_to_draw(access, wanted);
+  if (unlikely(draw.outcome != Outcome::kIssued)) {
+    return draw_slowly(wanted);
+  }
+  if (unlikely(draw.first_of_tick) && access.slot->keeper_is_absent()) {
+    recall_keeper(*access.slot);
+  }
+  return {draw.id, draw.last_id};
+}
+
+// One call of snowflake_nextvals(), between its rows.
+struct Batch {
+  std::int32_t left;
+  Id step;
+  IdRange drawn;  // from the id returned last
+};
 
 void forget_private_access() {
   if (access.is_private) {
@@ -106,18 +124,9 @@ void watch_generator_access() {
       nullptr);
 }
 
-Id next_id() {
-  const Draw draw = try_to_draw(access);
-  if (unlikely(draw.outcome != Outcome::kIssued)) {
-    return draw_slowly();
-  }
-  if (unlikely(draw.first_of_tick) && access.slot->keeper_is_absent()) {
-    recall_keeper(*access.slot);
-  }
-  return draw.id;
-}
+Id next_id() { return next_ids(1).first; }
 
-SQL_FUNCTION(snowflake_nextval) { PG_RETURN_INT64(last_id = next_id()); }
+SQL_FUNCTION(snowflake_nextval) { PG_RETURN_INT64(last_id = next_ids(1).first); }
 
 SQL_FUNCTION(snowflake_nextvals) {
   if (SRF_IS_FIRSTCALL()) {
@@ -126,13 +135,24 @@ SQL_FUNCTION(snowflake_nextvals) {
       ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
               errmsg("count %d is negative", count), errhint("Ask for 0 or more ids."));
     }
-    SRF_FIRSTCALL_INIT()->max_calls = count;
+    FuncCallContext* first = SRF_FIRSTCALL_INIT();
+    first->user_fctx = new (MemoryContextAlloc(first->multi_call_memory_ctx, sizeof(Batch)))
+        Batch{count, Id{1} << current_layout().sequence_shift(), {}};
   }
-  FuncCallContext* calls = SRF_PERCALL_SETUP();
-  if (calls->call_cntr == calls->max_calls) {
+  auto* calls = static_cast<FuncCallContext*>(fcinfo->flinfo->fn_extra);
+  Batch& batch = *static_cast<Batch*>(calls->user_fctx);
+  if (batch.left == 0) {
     SRF_RETURN_DONE(calls);
   }
-  last_id = next_id();
+  // A block shares one reading of the clock. It is dropped if this connection has drawn since.
+  if (batch.drawn.first >= batch.drawn.last || batch.drawn.first != last_id) {
+    constexpr std::int32_t kBlock = 128;
+    batch.drawn = next_ids(std::min(batch.left, kBlock));
+  } else {
+    batch.drawn.first += batch.step;
+  }
+  --batch.left;
+  last_id = batch.drawn.first;
   SRF_RETURN_NEXT(calls, Int64GetDatum(last_id));
 }
 
