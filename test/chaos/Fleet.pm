@@ -11,7 +11,7 @@ use File::Path qw(remove_tree);
 use Job;
 use Ledger;
 use Network;
-use PostgreSQL::Test::Utils qw(append_to_file);
+use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use Server;
 
 # So short a sequence fills nearly every tick, and carries into the lanes. Two servers on one node
@@ -28,7 +28,7 @@ my $CONF = "restart_after_crash = on\nsynchronous_commit = off\nwal_writer_delay
 sub launch {
     my ($class) = @_;
     my $registry = Server->launch('registry', conf => $CONF);
-    my $self = bless { registry => $registry, ledger => Ledger->new(%BITS), copies_made => 0 }, $class;
+    my $self = bless { registry => $registry, ledger => Ledger->new(%BITS), removed => [] }, $class;
     $registry->sql("SELECT snowflake_set_layout('$LAYOUT')");
     $registry->serve_as_registry;
     $self->{reserve} =
@@ -77,6 +77,7 @@ sub remove_old_copies {
         $copy->stop;
         $self->stop_clients($copy);
         $copy->clean_node;
+        push @{ $self->{removed} }, $copy;
     }
     return;
 }
@@ -112,6 +113,13 @@ sub stop_clients {
 sub release_reserve {
     my ($self) = @_;
     return $self->{registry}->sql("SELECT snowflake_release_lease('$self->{reserve}', '-infinity')");
+}
+
+# Servers recover from crashes by themselves, so only their logs show one that no fault caused.
+sub own_crashes {
+    my ($self) = @_;
+    return join '', map { slurp_file($_->logfile) =~ /^(.*(?:PANIC:|terminated by signal (?!9:)).*\n)/mg }
+      $self->{registry}, $self->servers, @{ $self->{removed} };
 }
 
 # How often a node id went from one server to another.

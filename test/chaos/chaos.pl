@@ -83,6 +83,7 @@ $fleet->stop_clients($fleet->servers);
 my $ids = $ledger->verify($fleet->registry);
 cmp_ok($ids,       '>=', $wanted_ids, 'enough ids were checked');
 cmp_ok($handovers, '>',  0,           'node ids passed from server to server');
+is($fleet->own_crashes, '', 'no process crashed by itself');
 
 sub report { my ($count, $what) = @_; return diag(sprintf '%11d  %s', $count, $what) }
 report($injected{$_} // 0, $_) for Faults::kinds();

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Real servers and a shared registry under load and faults, until 100,000,000 ids and 200 faults.
 # CHAOS_IDS and CHAOS_FAULTS change those counts, and CHAOS_SEED repeats a run's faults.
-# The ids take 2 GB of disk, and checking them 1 GB of memory.
+# Each id takes 16 bytes of disk and, to be checked, up to 16 of memory: allow 4 GB of each.
 export CHAOS_IDS=${CHAOS_IDS:-100000000} CHAOS_FAULTS=${CHAOS_FAULTS:-200}
 export CHAOS_SEED=${CHAOS_SEED:-$((RANDOM + 1))}
 prepare_installation
