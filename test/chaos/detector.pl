@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 use lib "$ENV{SNOWFLAKE_TREE}/test/chaos";
+use sigtrap qw(die normal-signals);
 use Ledger;
 use Server;
 use Test::More;
