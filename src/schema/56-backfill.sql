@@ -104,7 +104,11 @@ DECLARE
   -- A row's place counts sequence numbers from the epoch. It is the first place of the row's own
   -- tick, or the one after the previous row's if that is later.
   places text;
-  span record;
+  undated bigint;
+  oldest timestamptz;
+  newest timestamptz;
+  first_place bigint;
+  last_place bigint;
   node integer;
   filled bigint;
 BEGIN
@@ -131,29 +135,29 @@ BEGIN
     ) numbered
   $sql$, relation, time_column, id_column, per_tick, per_tick * (limits.max_node + 1));
 
-  EXECUTE format('SELECT count(*) AS rows, count(*) - count(at) AS undated, min(at) AS oldest,'
-    ' max(at) AS newest, min(place) AS first, max(place) AS last FROM (%s) p', places)
-  INTO span USING layout;
-  IF span.rows = 0 THEN
+  EXECUTE format(
+    'SELECT count(*) - count(at), min(at), max(at), min(place), max(place) FROM (%s) p', places)
+  INTO undated, oldest, newest, first_place, last_place USING layout;
+  IF undated = 0 AND oldest IS NULL THEN
     RETURN 0;
   END IF;
-  IF span.undated > 0 OR span.oldest < limits.epoch OR span.newest > clock_timestamp() THEN
+  IF undated > 0 OR oldest < limits.epoch OR newest > clock_timestamp() THEN
     RAISE invalid_parameter_value USING
       MESSAGE = format('column "%s" has times that an id cannot hold', time_column),
       DETAIL = format('They run from %s to %s, and %s are NULL. Ids run from %s to the present.',
-        span.oldest, span.newest, span.undated, limits.epoch),
+        oldest, newest, undated, limits.epoch),
       HINT = 'Correct those rows, or fill them from snowflake_nextval() first. Before the first '
         'claim you can still choose a layout with an earlier epoch.';
   END IF;
 
-  node := @extschema@._snowflake_lease_past(limits.epoch + limits.tick * (span.first / per_tick),
-    limits.epoch + limits.tick * (span.last / per_tick + 1), pool);
+  node := @extschema@._snowflake_lease_past(limits.epoch + limits.tick * (first_place / per_tick),
+    limits.epoch + limits.tick * (last_place / per_tick + 1), pool);
   EXECUTE format($sql$
     UPDATE %1$s t SET %2$I = @extschema@.snowflake_compose(
       $2 + $3 * (p.place / %4$s), $4, p.place %% %4$s, $1)
     FROM (%3$s) p WHERE t.tableoid = p.tableoid AND t.ctid = p.ctid AND p.place BETWEEN $5 AND $6
   $sql$, relation, id_column, places, per_tick)
-  USING layout, limits.epoch, limits.tick, node, span.first, span.last;
+  USING layout, limits.epoch, limits.tick, node, first_place, last_place;
   GET DIAGNOSTICS filled = ROW_COUNT;
   RETURN filled;
 END

@@ -37,12 +37,13 @@ debian_major() {
 }
 
 # Sets pg_config to that of version $PG: the system's if it has that version, else conda-forge's.
-# Sets build_flags to what make must be told about it.
+# Sets build_flags to what make must be told about it, and is_private if it is this checkout's own.
 # shellcheck disable=SC2034,SC2154 # shared with workspace.sh
 find_postgres() {
   local major
   major=$(debian_major)
   build_flags=()
+  is_private=false
   need_packages g++ make rsync libssl-dev libpq-dev
   if [[ -n ${PG_CONFIG:-} ]]; then
     pg_config=$PG_CONFIG
@@ -54,7 +55,7 @@ find_postgres() {
   elif [[ -d /usr/include/postgresql/$PG/server ]]; then
     pg_config=/usr/lib/postgresql/$PG/bin/pg_config
   else
-    find_conda_postgres "$cache/conda-$PG"
+    find_conda_postgres "$workspace-conda$PG"
   fi
 }
 
@@ -62,6 +63,7 @@ find_postgres() {
 find_conda_postgres() {
   local prefix=$1
   pg_config=$prefix/bin/pg_config
+  is_private=true
   if [[ ! -x $pg_config ]]; then
     command -v micromamba >/dev/null ||
       fail "PostgreSQL $PG is not installed: set PG_CONFIG, or install micromamba to fetch it"

@@ -5,6 +5,7 @@
 cache=${SNOWFLAKE_CACHE:-/var/tmp/snowflake-$EUID}
 mkdir -p "$cache"
 [[ -O $cache && ! -L $cache ]] || fail "$cache belongs to someone else: set SNOWFLAKE_CACHE"
+workspace=$cache/$(cksum <<<"$checkout" | cut -d ' ' -f 1)
 jobs=$(nproc)
 
 exit_commands=()
@@ -41,7 +42,7 @@ quietly() {
 # Sets: work (kept between runs, for incremental builds), tree (the sources in it) and scratch
 # (emptied for each run, writable by the server's account, and the current directory).
 copy_sources() {
-  work=$cache/$(cksum <<<"$checkout" | cut -d ' ' -f 1)-$1
+  work=$workspace-$1
   tree=$work/tree
   scratch=$work/scratch
   need_packages rsync
@@ -74,8 +75,11 @@ prepare_installation() {
   find_postgres
   major=$("$pg_config" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/')
   copy_sources "pg$major"
-  root=$work/root
-  copy_postgres "$root"
+  root=
+  if ! $is_private; then
+    root=$work/root
+    copy_postgres "$root"
+  fi
   echo "Building for PostgreSQL $major" >&2
   make_extension install DESTDIR="$root" WERROR="${CI:+-Werror}"
   PATH=$root$("$pg_config" --bindir):$PATH
