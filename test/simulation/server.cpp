@@ -91,7 +91,7 @@ void Server::run_caller() {
 
 Draw Server::draw(Audience audience, bool may_pause) {
   Clock::Reading clock;
-  const Draw draw = tenure_.generator().draw(audience, [&] {
+  const auto read_clock = [&] {
     if (may_pause) {
       world_.maybe_pause();
     }
@@ -100,24 +100,32 @@ Draw Server::draw(Audience audience, bool may_pause) {
       world_.maybe_pause();
     }
     return clock.time;
-  });
+  };
+  const int wanted = world_.random.percent(10) ? world_.random.between(2, 6) : 1;
+  const Draw draw = tenure_.generator().draw(audience, read_clock, wanted);
   if (!running_) {
     return {};
   }
   Ledger::rollback_reported(draw.rollback, clock);
   if (draw.outcome == Outcome::kIssued) {
-    const Fields fields = world_.layout.decode(draw.id);
-    world_.trace(machine_.number, "issues", draw.id, "tick", fields.tick.count, "node",
-                 fields.node);
-    machine_.ledger.issued(draw.id, clock);
-    machine_.first_id_at = machine_.first_id_at.value_or(world_.now());
-    machine_.last_id_at = world_.now();
-    ++world_.totals[kIds];
+    const Id step = Id{1} << world_.layout.sequence_shift();
+    for (Id id = draw.id; id <= draw.last_id; id += step) {
+      record_id(id, clock);
+    }
   }
   world_.totals[kFullTicks] += draw.outcome == Outcome::kTickFull ? 1 : 0;
   world_.totals[kEndedWindows] += draw.outcome == Outcome::kWindowEnded ? 1 : 0;
   world_.totals[kRollbacks] += draw.rollback > Micros{0} ? 1 : 0;
   return draw;
+}
+
+void Server::record_id(Id id, Clock::Reading clock) {
+  const Fields fields = world_.layout.decode(id);
+  world_.trace(machine_.number, "issues", id, "tick", fields.tick.count, "node", fields.node);
+  machine_.ledger.issued(id, clock);
+  machine_.first_id_at = machine_.first_id_at.value_or(world_.now());
+  machine_.last_id_at = world_.now();
+  ++world_.totals[kIds];
 }
 
 void Server::take_segment_value() {
@@ -398,6 +406,10 @@ void Server::commit_claim() {
   if (!transaction_.request.commits || !registry_.is_local() || !lease) {
     end_claim(transaction_.request.commits);
     return;
+  }
+  if (machine_.clock.error() > world_.max_clock_jump && !world_.options.strict) {
+    machine_.trusted_wrong_date = true;
+    ++world_.totals[kGapLeapAtCommit];
   }
   const Instant true_end = std::max(now().wall, tenure_.generator().reached());
   const auto body = [=](Registry& registry) {

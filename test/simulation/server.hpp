@@ -41,6 +41,7 @@ class Server {
 
   void run_caller();
   Draw draw(Audience audience, bool may_pause);
+  void record_id(Id id, Clock::Reading clock);
   void take_segment_value();
 
   void wake_keeper(Micros delay);

@@ -33,6 +33,7 @@ enum Count : std::uint8_t {
   kOrderExcusedByRegistry,
   kGapSameTick,
   kGapUnusedLease,
+  kGapLeapAtCommit,
   kCounts,
 };
 
@@ -62,6 +63,7 @@ inline constexpr std::array<const char*, kCounts> kCountNames{
     "restarts out of order: clock stepped back, and the last lease was replaced",
     "known gap: restarts out of order within one tick",
     "known gap: false rollbacks after the release of an unused lease",
+    "known gap: local claims committed on the wrong date",
 };
 
 using Totals = std::array<std::int64_t, kCounts>;

@@ -80,6 +80,16 @@ TEST_F(GeneratorTest, WaitsOutAFullTickThenUsesAllOfTheNext) {
   EXPECT_EQ(drain(at(102)).size(), 4096U);
 }
 
+TEST_F(GeneratorTest, DrawsABlockNoFurtherThanTheEndOfTheTick) {
+  const auto clock = [] { return at(100); };
+  const Draw block = generator.draw(kEveryone, clock, 10);
+  EXPECT_EQ(block.last_id, block.id + 9);
+  const Draw rest = generator.draw(kEveryone, clock, INT32_MAX);
+  EXPECT_EQ(rest.id, block.last_id + 1);
+  EXPECT_EQ(rest.last_id, kDefaultLayout.compose({Tick{100}, 5, 4095}));
+  EXPECT_EQ(draw(at(100)).outcome, Outcome::kTickFull);
+}
+
 TEST_F(GeneratorTest, SpreadsLightTrafficOverShardsForCallersThatTakeTurns) {
   ASSERT_TRUE(reopen(grant(5, 1000, 5000)));
   std::array<std::array<int, 16>, 2> shards{};
