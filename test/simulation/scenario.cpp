@@ -40,6 +40,8 @@ class Scenario {
     }
     storm();
     calm();
+    // What is not on disk by now does not count, and a claim that is still open is void.
+    std::ranges::for_each(fleet_, [](Member& member) { member.server->crash(); });
     check_all_ids();
     return world_.totals;
   }
