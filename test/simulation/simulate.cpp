@@ -12,7 +12,8 @@ namespace {
 constexpr std::uint64_t kDefaultSeeds = 10'000;
 
 std::uint64_t setting(const char* name, std::uint64_t otherwise) {
-  const std::string text = std::getenv(name) != nullptr ? std::getenv(name) : "";
+  const char* value = std::getenv(name);
+  const std::string text = value != nullptr ? value : "";
   if (text.size() > 18 || text.find_first_not_of("0123456789") != std::string::npos) {
     throw std::invalid_argument{std::string{name} + " must be a number of at most 18 digits"};
   }
