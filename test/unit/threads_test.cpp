@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/generator.hpp"
+#include "core/segment.hpp"
 #include "unit/drawing.hpp"
 
 namespace snowflake::testing {
@@ -105,6 +106,56 @@ TEST_F(GeneratorThreads, EveryIdLiesInAWindowWhileAnotherThreadClosesReopensAndE
     ASSERT_GE(fields.tick, granted->window.from) << id;
     ASSERT_EQ(fields.node & -granted->lanes, granted->node) << id;
   }
+}
+
+// The ranges differ in every field, so a mixture of two gives a value that is in neither.
+class RangeBufferThreads : public ::testing::Test {
+ protected:
+  void refill() {
+    while (!buffer.needs_refill()) {
+      std::this_thread::sleep_for(Micros{1});
+    }
+    const std::int64_t number = ranges++;
+    const Range range{1000 * number, 1 + number % 50, 1 + number % 7};
+    for (std::int64_t index = 0; index < range.count; ++index) {
+      reserved.push_back(range.at(index));
+    }
+    buffer.refill(range, {});
+  }
+
+  RangeBuffer buffer;
+  int ranges = 0;
+  Values reserved;
+};
+
+TEST_F(RangeBufferThreads, EveryValueIsTakenOnceWhileAnotherThreadRefills) {
+  Callers callers{[this] { return buffer.take(0).value; }};
+  while (ranges < 500) {
+    refill();
+  }
+  while (buffer.remaining() != std::array<Range, 2>{}) {
+    std::this_thread::sleep_for(Micros{1});
+  }
+  EXPECT_EQ(callers.finish(), reserved);
+}
+
+TEST_F(RangeBufferThreads, NoTenantGetsAnothersValueWhileAnotherThreadResets) {
+  constexpr int kRangesPerTenant = 3;
+  std::atomic<RangeBuffer::Tenant> tenant{};
+  Callers callers{[&] {
+    const RangeBuffer::Tenant mine = tenant.load(std::memory_order_relaxed);
+    const std::optional<std::int64_t> value = buffer.take(mine).value;
+    EXPECT_TRUE(!value ||
+                static_cast<RangeBuffer::Tenant>(*value / 1000 / kRangesPerTenant) == mine);
+    return value;
+  }};
+  while (ranges < 500) {
+    refill();
+    if (ranges % kRangesPerTenant == 0) {
+      buffer.reset(++tenant);
+    }
+  }
+  EXPECT_TRUE(std::ranges::includes(reserved, callers.finish()));
 }
 
 }  // namespace
