@@ -4,7 +4,7 @@ use warnings;
 use Server;
 use Test::More;
 
-my $lazy = "synchronous_commit = off\nwal_writer_delay = 10s\nautovacuum = off\nsnowflake.max_clock_jump = 1d";
+my $lazy = "synchronous_commit = off\nwal_writer_delay = 10s\nautovacuum = off";
 
 # Runs some work and crashes the server. Only commits that asked for a flush have had one.
 sub crash_after {
@@ -46,7 +46,7 @@ $id = crash_after($local, sub { $local->step_clock(600); $local->await_id });
 is_leased($local, $id, 'a local heartbeat survives the crash');
 
 my $registry = Server->launch('registry', conf => $lazy);
-my $shard    = Server->launch('shard',    conf => $lazy);
+my $shard    = Server->launch('shard');
 my $claim    = "SELECT snowflake_claim_node(registry => ${\$registry->serve_as_registry}, lease => '1 min')";
 
 # The shard goes down too, or its next heartbeat would make up for a lost one.
