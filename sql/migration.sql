@@ -16,6 +16,14 @@ SET LOCAL min_parallel_table_scan_size = 0;
 SET LOCAL parallel_leader_participation = off;
 CREATE TABLE more AS SELECT snowflake_nextval() AS id FROM t;
 
+-- To the transaction itself, its node is not free either.
+CREATE TABLE old AS SELECT NULL::bigint AS id, snowflake_time(max(id)) AS at FROM more;
+\set VERBOSITY sqlstate
+SAVEPOINT before_backfill;
+SELECT snowflake_backfill('old', 'id', 'at');
+ROLLBACK TO before_backfill;
+\set VERBOSITY terse
+
 -- A claim that is undone gives way to the one before it.
 SAVEPOINT before_change;
 SELECT snowflake_claim_node(6);
@@ -69,7 +77,7 @@ SELECT snowflake_nextval();
 ROLLBACK;
 SELECT snowflake_node(snowflake_nextval());
 
-DROP TABLE t, more;
+DROP TABLE t, more, old;
 DROP EXTENSION snowflake;
 
 -- A first claim that is rolled back leaves none, and auto_claim works before the first commit.

@@ -1,9 +1,9 @@
 -- Installed in an awkward schema, under a hostile search_path and generous default privileges.
 \set VERBOSITY terse
 CREATE ROLE regress_app;
-CREATE SCHEMA "Id s";
+CREATE SCHEMA "Id %s";
 CREATE SCHEMA trap;
-GRANT ALL ON SCHEMA "Id s", trap TO regress_app;
+GRANT ALL ON SCHEMA "Id %s", trap TO regress_app;
 ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO regress_app;
 ALTER DEFAULT PRIVILEGES GRANT ALL ON FUNCTIONS TO regress_app;
 SET ROLE regress_app;
@@ -12,7 +12,7 @@ DECLARE
   place text;
   signature text;
 BEGIN
-  FOREACH place IN ARRAY '{"\"Id s\"",trap}'::text[] LOOP
+  FOREACH place IN ARRAY '{"\"Id %s\"",trap}'::text[] LOOP
     FOREACH signature IN ARRAY ARRAY['clock_timestamp()', 'gen_random_uuid()', 'sha256(bytea)',
       'format(text, text, text)', 'format(text, text, text, text)', 'isempty(int4range)',
       'snowflake_id(text)', 'pg_extension_config_dump(text, text)', 'plus(integer, bigint)'] LOOP
@@ -27,21 +27,21 @@ $$;
 RESET ROLE;
 CREATE TEMP TABLE node_registry (trapped boolean);
 SET search_path = trap, pg_catalog;
-CREATE FUNCTION "Id s".better_match(integer, int4range) RETURNS boolean RETURN true;
-CREATE OPERATOR "Id s".<@ (LEFTARG = integer, RIGHTARG = int4range, FUNCTION = "Id s".better_match);
-CREATE EXTENSION snowflake SCHEMA "Id s";
-DROP FUNCTION "Id s".better_match CASCADE;
-CREATE EXTENSION snowflake SCHEMA "Id s";
-SELECT "Id s".snowflake_claim_node(pool => '[3,9)');
-SELECT "Id s".snowflake_create_segment('s');
-SELECT "Id s".snowflake_heartbeat(token) > valid_from AS renewed,
-  "Id s".snowflake_release_lease(token, valid_from)
-FROM "Id s".snowflake_acquire_lease('program');
-SELECT verdict FROM "Id s".snowflake_explain("Id s".snowflake_nextval());
-SELECT "Id s".snowflake_segment_nextval('s'), "Id s".snowflake_release_node();
-SELECT "Id s".snowflake_claim_node(pool => '[3,9)');
+CREATE FUNCTION "Id %s".better_match(integer, int4range) RETURNS boolean RETURN true;
+CREATE OPERATOR "Id %s".<@ (LEFTARG = integer, RIGHTARG = int4range, FUNCTION = "Id %s".better_match);
+CREATE EXTENSION snowflake SCHEMA "Id %s";
+DROP FUNCTION "Id %s".better_match CASCADE;
+CREATE EXTENSION snowflake SCHEMA "Id %s";
+SELECT "Id %s".snowflake_claim_node(pool => '[3,9)');
+SELECT "Id %s".snowflake_create_segment('s');
+SELECT "Id %s".snowflake_heartbeat(token) > valid_from AS renewed,
+  "Id %s".snowflake_release_lease(token, valid_from)
+FROM "Id %s".snowflake_acquire_lease('program');
+SELECT verdict FROM "Id %s".snowflake_explain("Id %s".snowflake_nextval());
+SELECT "Id %s".snowflake_segment_nextval('s'), "Id %s".snowflake_release_node();
+SELECT "Id %s".snowflake_claim_node(pool => '[3,9)');
 DROP TABLE pg_temp.node_registry;
-SET search_path = pg_catalog, "Id s";
+SET search_path = pg_catalog, "Id %s";
 
 -- Any role generates, decodes and looks.
 SET ROLE regress_app;
@@ -69,12 +69,12 @@ SELECT registries FROM snowflake_segment_registries;
 TRUNCATE node_registry;
 SET snowflake.max_clock_skew = '1 d';
 SELECT count(*) AS tables_with_more_than_select FROM pg_class
-WHERE relnamespace = '"Id s"'::regnamespace AND relkind IN ('r', 'v')
+WHERE relnamespace = '"Id %s"'::regnamespace AND relkind IN ('r', 'v')
   AND has_table_privilege(oid, 'INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER');
 
 -- Not even with a blanket grant.
 RESET ROLE;
-GRANT ALL ON ALL TABLES IN SCHEMA "Id s" TO regress_app;
+GRANT ALL ON ALL TABLES IN SCHEMA "Id %s" TO regress_app;
 GRANT pg_read_all_data, pg_write_all_data TO regress_app;
 SET ROLE regress_app;
 UPDATE node_registry SET valid_until = valid_from;
@@ -87,5 +87,5 @@ RESET ROLE;
 RESET search_path;
 DROP EXTENSION snowflake;
 DROP OWNED BY regress_app;
-DROP SCHEMA "Id s", trap;
+DROP SCHEMA "Id %s", trap;
 DROP ROLE regress_app;

@@ -47,8 +47,15 @@ SELECT snowflake_segment_nextval('missing');
 SELECT snowflake_set_segment_registries('odd', '{NULL,NULL}');
 
 -- A segment that is made again starts again.
+CREATE FUNCTION next_odd() RETURNS bigint LANGUAGE plpgsql
+  AS $$ BEGIN RETURN snowflake_segment_nextval('odd'); END $$;
+BEGIN;
+SELECT next_odd();
 SELECT snowflake_drop_segment('odd');
 SELECT snowflake_create_segment('odd');
+SELECT next_odd();
+COMMIT;
+DROP FUNCTION next_odd;
 SELECT snowflake_segment_nextval('odd');
 
 -- Rights are per segment.

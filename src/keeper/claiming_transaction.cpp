@@ -23,18 +23,29 @@ using Action = Step::Action;
 Slot* tended = nullptr;
 
 // The tokens that it has from the local registry. It holds their rows, so nobody can take their
-// nodes, and it may draw past the ends written there. It writes the true ends before it commits;
-// a heartbeat at the time could be undone by ROLLBACK TO, and is impossible in a parallel query.
+// nodes, and it may draw past the ends written there. It writes the true ends before it commits
+// or grants; a heartbeat at the time could be undone by ROLLBACK TO, and is impossible in a
+// parallel query.
 List* local_tokens = NIL;
+
+bool holds_own_lease(const Slot& slot) {
+  return locked(
+      [&] { return slot.tenure.lease() && TransactionIdIsCurrentTransactionId(slot.claimant); });
+}
 
 void write_true_ends(Slot& slot) {
   const Instant reached = locked([&] { return slot.tenure.generator().reached(); });
-  even_if_read_only([&] {
-    for (int index = 0; index < list_length(local_tokens); ++index) {
-      renew_lease({}, *static_cast<Token*>(list_nth(local_tokens, index)),
-                  std::max(wall_clock(), reached));
+  const std::optional<Lease> in_use = locked([&] { return slot.tenure.lease(); });
+  for (int index = 0; index < list_length(local_tokens); ++index) {
+    const Token& token = *static_cast<Token*>(list_nth(local_tokens, index));
+    const bool renewed = renew_lease({}, token, std::max(wall_clock(), reached)).has_value();
+    if (!renewed && holds_own_lease(slot) && in_use->token == token) {
+      ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+              errmsg("lost the lease on node id %d", in_use->grant.node),
+              errdetail("This transaction claimed it, and then granted it again."),
+              errhint("Claim with a longer lease."));
     }
-  });
+  }
 }
 
 void on_transaction_event(XactEvent event, void*) {
@@ -49,7 +60,7 @@ void on_transaction_event(XactEvent event, void*) {
   }
   if (event == XACT_EVENT_PRE_COMMIT) {
     if (is_installed(locked([] { return tended->key; }))) {
-      write_true_ends(*tended);
+      even_if_read_only([] { write_true_ends(*tended); });
     }
   } else if (event != XACT_EVENT_PARALLEL_PRE_COMMIT) {
     local_tokens = NIL;
@@ -63,11 +74,6 @@ void start_tending(Slot& slot) {
     RegisterXactCallback(on_transaction_event, nullptr);
   }
   tended = &slot;
-}
-
-bool holds_own_lease(const Slot& slot) {
-  return locked(
-      [&] { return slot.tenure.lease() && TransactionIdIsCurrentTransactionId(slot.claimant); });
 }
 
 // For a lease that could not be released, expiry does the same job later.
@@ -195,6 +201,13 @@ void tend_in_transaction(Slot& slot, const Claim& claim) {
     give_up_lease(slot, claim);
     acquire_in_transaction(slot, claim, {});
   }
+}
+
+SQL_FUNCTION(snowflake_write_true_ends) {
+  if (tended != nullptr) {
+    write_true_ends(*tended);
+  }
+  PG_RETURN_VOID();
 }
 
 SQL_FUNCTION(snowflake_become_steward) {

@@ -33,16 +33,22 @@ int count_keepers(Uptime now) {
       slots.begin(), slots.end(), [&](const Slot& slot) { return present(slot.keeper, now); }));
 }
 
-// Asks the keeper that has run longest to leave. It finishes the work that it was called for.
-void make_room() {
+// Asks the keeper that has run longest to leave, and the next one if that is slow about it.
+void make_room(Uptime now) {
+  constexpr Micros kTimeToLeave = Millis{100};
   KeeperState* oldest = nullptr;
   for (Slot& slot : all_slots()) {
-    if (slot.keeper.phase == Phase::kRunning && (!oldest || slot.keeper.since < oldest->since)) {
-      oldest = &slot.keeper;
+    KeeperState& keeper = slot.keeper;
+    if (keeper.asked_to_leave_at && now - *keeper.asked_to_leave_at < kTimeToLeave) {
+      return;
+    }
+    if (keeper.phase == Phase::kRunning && !keeper.asked_to_leave_at &&
+        (oldest == nullptr || keeper.since < oldest->since)) {
+      oldest = &keeper;
     }
   }
   if (oldest != nullptr) {
-    oldest->must_step_aside = true;
+    oldest->asked_to_leave_at = now;
     SetLatch(oldest->latch);
   }
 }
@@ -73,7 +79,7 @@ Launch launch(Slot& slot, bool evict) {
       return Launch::kUnderWay;
     }
     if (evict) {
-      make_room();
+      make_room(now);
     }
     return others > 0 ? Launch::kNoPlace : Launch::kNoWorkerSlot;
   });

@@ -2,7 +2,13 @@
 
 #include "keeper/stewardship.hpp"
 #include "keeper/transaction.hpp"
+#include "pg/catalog.hpp"
 #include "pg/clock.hpp"
+
+extern "C" {
+#include "catalog/pg_extension.h"
+#include "storage/lmgr.h"
+}
 
 namespace snowflake {
 namespace {
@@ -91,10 +97,14 @@ void record_failure(Slot& slot, const Answer& answer, const Attempt& outcome) {
 
 }  // namespace
 
+// The lock on the extension comes first in a drop, so it rules out a deadlock. But any role can
+// hold that one, with ALTER ... DEPENDS ON EXTENSION, and then a table's must do.
 bool pin_extension(SlotKey key) {
-  const LOCKTAG lock = stewardship_lock(key.extension);
-  return LockAcquire(&lock, AccessShareLock, false, true) != LOCKACQUIRE_NOT_AVAIL &&
-         is_installed(key);
+  LOCKTAG lock;
+  SET_LOCKTAG_OBJECT(lock, key.database, ExtensionRelationId, key.extension, 0);
+  const bool pinned = LockAcquire(&lock, AccessShareLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
+  return is_installed(key) &&
+         (pinned || ConditionalLockRelationOid(table_oid("snowflake_claim"), AccessShareLock));
 }
 
 LeaseRound look_after_lease(Slot& slot, SlotKey key) {
@@ -105,6 +115,9 @@ LeaseRound look_after_lease(Slot& slot, SlotKey key) {
       return;
     }
     round.installed = is_installed(key);
+    if (round.installed && !pin_extension(key)) {
+      return;
+    }
     const std::optional<Claim> claim = round.installed ? read_or_make_claim(slot) : std::nullopt;
     round.claimed = claim.has_value();
     settle(slot, claim);
@@ -127,7 +140,7 @@ void release_at_exit(Slot& slot, SlotKey key) {
   SetConfigOption("synchronous_commit", "local", PGC_SUSET, PGC_S_OVERRIDE);
   QueryCancelPending = 0;
   attempt([&] {
-    if (!try_to_become_steward(key) || !is_installed(key)) {
+    if (!try_to_become_steward(key) || !pin_extension(key)) {
       return;
     }
     const std::optional<Claim> claim = read_claim();

@@ -12,7 +12,7 @@ namespace snowflake {
 
 LOCKTAG stewardship_lock(Oid extension) {
   LOCKTAG tag;
-  SET_LOCKTAG_OBJECT(tag, MyDatabaseId, ExtensionRelationId, extension, 0);
+  SET_LOCKTAG_OBJECT(tag, MyDatabaseId, ExtensionRelationId, extension, 1);
   return tag;
 }
 

@@ -10,7 +10,7 @@
 namespace snowflake {
 
 // The keeper takes this in RowShareLock mode and a transaction in ExclusiveLock mode.
-// DROP EXTENSION takes it too. Unlike an advisory lock, it is out of any other user's reach.
+// No SQL command can name it, unlike an advisory lock or the lock on the extension as a whole.
 LOCKTAG stewardship_lock(Oid extension);
 
 // Everyone in the database that has this claim, or only one of its transactions.

@@ -33,7 +33,7 @@ Slot* take_place(SlotKey key) {
   return locked([&]() -> Slot* {
     for (Slot& slot : all_slots()) {
       if (slot.key == key && slot.keeper.phase != Phase::kRunning) {
-        slot.keeper = {Phase::kRunning, false, true, MyProcPid, MyLatch, uptime()};
+        slot.keeper = {Phase::kRunning, true, MyProcPid, MyLatch, uptime()};
         return &slot;
       }
     }
@@ -61,7 +61,7 @@ void connect_to_database(Oid database) {
       {"default_transaction_read_only", "off"},
       {"statement_timeout", "0"},
       {"transaction_timeout", "0"},
-      {"lock_timeout", "1s"},
+      {"lock_timeout", "500ms"},  // before deadlock_timeout can pick someone else as the victim
       {"exit_on_error", "off"},
       {"jit", "off"},
       {"max_parallel_workers_per_gather", "0"},
@@ -73,8 +73,6 @@ void connect_to_database(Oid database) {
   StartTransactionCommand();
   SetConfigOption("role", "none", PGC_SUSET, PGC_S_OVERRIDE);
   pin_setting("synchronous_commit", server_wide_durability);
-  // No trigger fires but the extension's own, whoever was granted the right to add one.
-  pin_setting("session_replication_role", "replica");
   for (const auto& [name, value] : kPinned) {
     pin_setting(name, value);
   }
@@ -140,7 +138,7 @@ void serve(Slot& slot, SlotKey key) {
     }
     const std::optional<Micros> ranges_due = look_after_ranges(slot, key);
     const Micros idle = std::min(lease_due - uptime(), ranges_due.value_or(Micros::max()));
-    if (state.must_step_aside && (idle > Micros{0} || --rounds_of_grace == 0)) {
+    if (state.asked_to_leave_at && (idle > Micros{0} || --rounds_of_grace == 0)) {
       return;
     }
     exit_if_database_is_wanted();

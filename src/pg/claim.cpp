@@ -47,11 +47,23 @@ Claim claim_from_arguments(FunctionCallInfo fcinfo) {
   return claim;
 }
 
+// A registry may claim through its own connection string, like the rest of its fleet.
+void join(const Registry& registry) {
+  constexpr const char* kIdentify =
+      "SELECT @.snowflake_current_layout(), pg_catalog.concat(pg_catalog.current_database(), ' ',"
+      " @._snowflake_micros(pg_catalog.pg_postmaster_start_time()))";
+  const Rows there = registry.query(kIdentify);
+  if (strcmp(there.text(1), query_here(kIdentify, {}).text(1)) == 0) {
+    query_here("UPDATE @.snowflake_registry_settings SET has_joined = false WHERE has_joined", {});
+  } else {
+    query_here("SELECT @._snowflake_store_layout($1::@.snowflake_layout, true)", {there.text(0)});
+  }
+}
+
 // Everything that can be checked while the old lease is still in use.
 void prepare(const Claim& claim) {
   if (!claim.registry().is_local()) {
-    const Rows layout = claim.registry().query("SELECT @.snowflake_current_layout()");
-    query_here("SELECT @._snowflake_store_layout($1::@.snowflake_layout, true)", {layout.text(0)});
+    join(claim.registry());
   }
   query_here(
       "SELECT @._snowflake_check_terms($1, NULL::text, $2::int8 * interval '1 us'),"

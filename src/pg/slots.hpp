@@ -23,11 +23,11 @@ struct KeeperState {
   enum class Phase : std::uint8_t { kAbsent, kStarting, kRunning };
 
   Phase phase = Phase::kAbsent;
-  bool must_step_aside = false;
   bool called = false;  // someone has waited for it since it last looked
   int pid = 0;
   Latch* latch = nullptr;
   Uptime since{};
+  std::optional<Uptime> asked_to_leave_at;
 };
 
 // The generator is drawn from without a lock. Everything else is read and written inside locked().
@@ -44,6 +44,8 @@ struct alignas(PG_CACHE_LINE_SIZE) Slot {
   bool auto_claim_wanted = false;
   bool uses_ranges = false;
   bool prefetch_wanted = false;
+  std::optional<std::int64_t> counter_registry;  // the identity of the one last counted at
+  Instant counters_resume_at{};
   bool lease_was_lost = false;     // and none was acquired since
   std::optional<Failure> failure;  // of the latest attempt to acquire or renew
   ConditionVariable progress;      // broadcast after each attempt

@@ -78,12 +78,15 @@ CREATE FUNCTION _snowflake_store_layout(layout @extschema@.snowflake_layout, joi
 DECLARE
   old_layout text := @extschema@.snowflake_current_layout();
 BEGIN
+  IF layout::text <> old_layout THEN
+    PERFORM @extschema@._snowflake_become_steward();
+    old_layout := @extschema@.snowflake_current_layout();
+  END IF;
   IF layout::text = old_layout AND NOT joining THEN
     RETURN;
   END IF;
   IF layout::text <> old_layout THEN
-    -- Both wait for grants under way, and hold off new ones.
-    PERFORM @extschema@._snowflake_become_steward();
+    -- This waits for grants under way, and holds off new ones.
     LOCK TABLE @extschema@.node_registry IN SHARE MODE;
     IF @extschema@._snowflake_has_grants()
       OR EXISTS (SELECT FROM @extschema@.snowflake_registry_settings s WHERE s.has_joined)

@@ -72,20 +72,34 @@ END
 $$;
 COMMENT ON FUNCTION _snowflake_check_clock IS 'internal: refuses a clock far from the registry''s';
 
+CREATE FUNCTION _snowflake_write_true_ends() RETURNS void
+  LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_write_true_ends';
+COMMENT ON FUNCTION _snowflake_write_true_ends IS
+  'internal: renews the leases that this transaction claimed, which would look free to it';
+
 CREATE FUNCTION _snowflake_begin_grant() RETURNS void
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   reopening timestamptz;
+  has_joined boolean;
 BEGIN
   -- Taken before the layout is read, so that it cannot change under the grant.
   LOCK TABLE @extschema@.node_registry IN ROW EXCLUSIVE MODE;
-  SELECT s.closed_until INTO reopening FROM @extschema@.snowflake_registry_settings s;
+  SELECT s.closed_until, s.has_joined INTO reopening, has_joined
+  FROM @extschema@.snowflake_registry_settings s;
+  IF has_joined AND EXISTS (SELECT FROM @extschema@.snowflake_claim WHERE registry IS NOT NULL) THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = 'this database takes its node id from a shared registry, and grants none itself',
+      DETAIL = 'That registry may have granted any node id to someone else.',
+      HINT = 'Connect to the registry that snowflake_status shows.';
+  END IF;
   IF reopening > clock_timestamp() THEN
     RAISE object_not_in_prerequisite_state USING
       MESSAGE = format('the registry is closed to new claims until %s', reopening),
       DETAIL = 'It may have forgotten leases that are still in use.',
       HINT = 'Wait until then. snowflake_close_registry(''0'') reopens it at once.';
   END IF;
+  PERFORM @extschema@._snowflake_write_true_ends();
   PERFORM @extschema@._snowflake_commit_durably();
 END
 $$;

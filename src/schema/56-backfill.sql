@@ -129,11 +129,12 @@ BEGIN
         AS place
     FROM (
       SELECT tableoid, ctid, %2$I::timestamptz AS at,
-        @extschema@.snowflake_min_id(%2$I::timestamptz, $1) / %5$s * %4$s AS own_place,
+        %6$s.snowflake_min_id(%2$I::timestamptz, $1) / %5$s * %4$s AS own_place,
         row_number() OVER (ORDER BY %2$I::timestamptz, tableoid, ctid) AS number
       FROM %1$s WHERE %3$I IS NULL
     ) numbered
-  $sql$, relation, time_column, id_column, per_tick, per_tick * (limits.max_node + 1));
+  $sql$, relation, time_column, id_column, per_tick, per_tick * (limits.max_node + 1),
+    '@extschema@');
 
   EXECUTE format(
     'SELECT count(*) - count(at), min(at), max(at), min(place), max(place) FROM (%s) p', places)
@@ -153,10 +154,10 @@ BEGIN
   node := @extschema@._snowflake_lease_past(limits.epoch + limits.tick * (first_place / per_tick),
     limits.epoch + limits.tick * (last_place / per_tick + 1), pool);
   EXECUTE format($sql$
-    UPDATE %1$s t SET %2$I = @extschema@.snowflake_compose(
+    UPDATE %1$s t SET %2$I = %5$s.snowflake_compose(
       $2 + $3 * (p.place / %4$s), $4, p.place %% %4$s, $1)
     FROM (%3$s) p WHERE t.tableoid = p.tableoid AND t.ctid = p.ctid AND p.place BETWEEN $5 AND $6
-  $sql$, relation, id_column, places, per_tick)
+  $sql$, relation, id_column, places, per_tick, '@extschema@')
   USING layout, limits.epoch, limits.tick, node, first_place, last_place;
   GET DIAGNOSTICS filled = ROW_COUNT;
   RETURN filled;

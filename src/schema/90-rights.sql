@@ -51,12 +51,13 @@ BEGIN
     IF member.relkind = 'r' THEN
       EXECUTE format($sql$
         CREATE TRIGGER guard_rows BEFORE INSERT OR UPDATE OR DELETE ON %1$s
-          FOR EACH ROW EXECUTE FUNCTION @extschema@._snowflake_guard(%2$s);
+          FOR EACH ROW EXECUTE FUNCTION %3$s(%2$s);
         CREATE TRIGGER guard_truncate BEFORE TRUNCATE ON %1$s
-          EXECUTE FUNCTION @extschema@._snowflake_guard(%2$s);
+          EXECUTE FUNCTION %3$s(%2$s);
         ALTER TABLE %1$s ENABLE ALWAYS TRIGGER guard_rows, ENABLE ALWAYS TRIGGER guard_truncate
       $sql$, member.identity,
-        CASE member.relname WHEN 'snowflake_registry_settings' THEN '''cached''' END);
+        CASE member.relname WHEN 'snowflake_registry_settings' THEN '''cached''' END,
+        '@extschema@._snowflake_guard');
     END IF;
   END LOOP;
 END

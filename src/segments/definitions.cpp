@@ -4,7 +4,7 @@
 #include "pg/rights.hpp"
 #include "pg/secrets.hpp"
 #include "pg/values.hpp"
-#include "segments/source.hpp"
+#include "segments/range_cache.hpp"
 
 extern "C" {
 #include "utils/acl.h"
@@ -191,7 +191,13 @@ SQL_FUNCTION(snowflake_create_segment_here) {
 
 SQL_FUNCTION(snowflake_drop_segment) {
   const SourceName name = name_argument(fcinfo);
-  segment_to_manage(name);
+  const SourceKey key{my_slot_key(), name, kNoDay, DatumGetInt64(*segment_to_manage(name)["id"])};
+  attach_range_cache();
+  locked([&] {
+    if (CachedSource* cached = find_cached(key)) {
+      invalidate(*cached);
+    }
+  });
   query_here(
       "WITH mark AS (DELETE FROM @.snowflake_segment_marks WHERE name = $1),"
       " list AS (DELETE FROM @.snowflake_segment_registries WHERE name = $1)"

@@ -28,6 +28,10 @@ struct Site {
   }
 };
 
+SourceName name_argument(FunctionCallInfo fcinfo) {
+  return to_source_name(view_of(PG_GETARG_TEXT_PP(0)));
+}
+
 Site& site_of(FunctionCallInfo fcinfo) {
   if (unlikely(fcinfo->flinfo->fn_extra == nullptr)) {
     fcinfo->flinfo->fn_extra = new (MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, sizeof(Site))) Site;
@@ -76,7 +80,7 @@ Range ask_keeper(Wish wish, const SourceKey& key, std::int64_t count, KeeperWait
 
 Range reserve_now(FunctionCallInfo fcinfo, Wish wish, std::int64_t count) {
   check_primary();
-  const Source source = find_source(to_source_name(view_of(PG_GETARG_TEXT_PP(0))), kNoDay);
+  const Source source = find_source(name_argument(fcinfo), kNoDay);
   KeeperWait wait;
   return source.uncommitted ? reserve_uncommitted(source, count)
                             : ask_keeper(wish, source.key, count, wait);
@@ -101,40 +105,61 @@ inline std::optional<std::int64_t> take(const Site& site) {
   return taken.value;
 }
 
-std::int64_t take_slowly(Site& site, std::string_view name, std::int64_t day) {
+// Another registry has other counts, so the two must never be paired with the same second.
+bool may_count_at(Slot& slot, const SourceKey& key, Instant at) {
+  if (std::exchange(slot.counter_registry, key.identity).value_or(key.identity) != key.identity) {
+    for (CachedSource& cached : all_cached_sources()) {
+      if (cached.key.is_counter() && cached.key.database == key.database) {
+        invalidate(cached);
+      }
+    }
+    slot.counters_resume_at = std::chrono::ceil<std::chrono::seconds>(wall_clock() + Micros{1});
+  }
+  // After a long step back of the clock, waiting would be an outage for nothing.
+  return at >= slot.counters_resume_at || at < slot.counters_resume_at - std::chrono::seconds{2};
+}
+
+// `at` is the time that a counter's value will carry. Nothing is returned if it must be a later
+// one.
+std::optional<std::int64_t> take_slowly(Site& site, std::string_view name, std::int64_t day,
+                                        Instant at) {
   check_primary();
   site = {};
   const Source source = find_source(to_source_name(name), day);
+  Slot& slot = my_slot();
+  attach_range_cache();
+  if (source.key.is_counter() && !locked([&] { return may_count_at(slot, source.key, at); })) {
+    return std::nullopt;
+  }
   if (source.uncommitted) {
     return reserve_uncommitted(source, 1).first;
   }
-  Slot& slot = my_slot();
-  attach_range_cache();
   for (KeeperWait wait;; ask_keeper(Wish::kRefill, source.key, 0, wait)) {
     locked([&] {
       CachedSource& cached = find_or_cache(source.key);
       site = {source.key, name.size(), GetUserId(), &slot, &cached, cached.tenant};
     });
     if (const std::optional<std::int64_t> value = take(site)) {
-      return *value;
+      return value;
     }
   }
 }
 
-inline std::int64_t next_value(FunctionCallInfo fcinfo, std::int64_t day) {
+inline std::optional<std::int64_t> next_value(FunctionCallInfo fcinfo, std::int64_t day,
+                                              Instant at) {
   const std::string_view name = view_of(PG_GETARG_TEXT_PP(0));
   Site& site = site_of(fcinfo);
   if (likely(site.is_for(name, day))) {
     if (const std::optional<std::int64_t> value = take(site)) {
-      return *value;
+      return value;
     }
   }
-  return in_scratch_memory([&] { return take_slowly(site, name, day); });
+  return in_scratch_memory([&] { return take_slowly(site, name, day, at); });
 }
 
 }  // namespace
 
-SQL_FUNCTION(snowflake_segment_nextval) { PG_RETURN_INT64(next_value(fcinfo, kNoDay)); }
+SQL_FUNCTION(snowflake_segment_nextval) { PG_RETURN_INT64(*next_value(fcinfo, kNoDay, {})); }
 
 SQL_FUNCTION(snowflake_ticket) { PG_RETURN_INT64(reserve_now(fcinfo, Wish::kTicket, 1).first); }
 
@@ -154,20 +179,24 @@ SQL_FUNCTION(snowflake_counter_nextval) {
                             .tick = Millis{1000},
                             .time_bits = 31,
                             .sequence_bits = 32};
-  // The day and the second come from one reading, so a count is never paired with another day.
-  const Instant now = wall_clock();
-  check_within_time(kCounter, now);
-  const std::int64_t count =
-      next_value(fcinfo, std::chrono::floor<std::chrono::days>(now).time_since_epoch().count());
-  if (count > kCounter.max_sequence()) {
-    refuse_exhausted(to_source_name(view_of(PG_GETARG_TEXT_PP(0))), kCounter.max_sequence());
+  for (const KeeperWait wait; !wait.timed_out(); nap(Millis{10}, "SnowflakeTick")) {
+    // The day and the second come from one reading, so a count is never paired with another day.
+    const Instant now = wall_clock();
+    check_within_time(kCounter, now);
+    const std::optional<std::int64_t> count = next_value(
+        fcinfo, std::chrono::floor<std::chrono::days>(now).time_since_epoch().count(), now);
+    if (count > kCounter.max_sequence()) {
+      refuse_exhausted(name_argument(fcinfo), kCounter.max_sequence());
+    }
+    if (count) {
+      PG_RETURN_INT64(kCounter.compose({.tick = kCounter.tick_at(now), .sequence = *count}));
+    }
   }
-  PG_RETURN_INT64(kCounter.compose({.tick = kCounter.tick_at(now), .sequence = count}));
+  refuse_after_timeout({.name = name_argument(fcinfo)}, std::nullopt);
 }
 
 SQL_FUNCTION(snowflake_cached_ranges) {
-  const SourceKey key{my_slot_key(), to_source_name(view_of(PG_GETARG_TEXT_PP(0))), kNoDay,
-                      PG_GETARG_INT64(1)};
+  const SourceKey key{my_slot_key(), name_argument(fcinfo), kNoDay, PG_GETARG_INT64(1)};
   attach_range_cache();
   std::array<Range, 2> ranges{};
   const std::int64_t step = locked([&]() -> std::int64_t {

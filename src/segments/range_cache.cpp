@@ -61,12 +61,16 @@ CachedSource& find_or_cache(const SourceKey& key) {
       return a.active_at < b.active_at;
     });
     found->key = key;
-    found->tenant = ++cache().last_tenant;
-    found->prefetch_at.reset();
-    found->buffer.reset(found->tenant);
+    invalidate(*found);
   }
   found->active_at = uptime();
   return *found;
+}
+
+void invalidate(CachedSource& cached) {
+  cached.tenant = ++cache().last_tenant;
+  cached.prefetch_at.reset();
+  cached.buffer.reset(cached.tenant);
 }
 
 void offer_range(const SourceKey& key, Range range) {

@@ -41,6 +41,9 @@ CachedSource* find_cached(const SourceKey& key);
 // Where there is no room it evicts an idle source, whose cached values become a gap.
 CachedSource& find_or_cache(const SourceKey& key);
 
+// Throws away its ranges, and makes every caller look its source up again.
+void invalidate(CachedSource& cached);
+
 // Keeps a range unless the buffer has no room for it by now.
 void offer_range(const SourceKey& key, Range range);
 

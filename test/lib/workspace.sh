@@ -39,6 +39,14 @@ quietly() {
   }
 }
 
+use_throw_away_workspace() {
+  local directory
+  directory=$(mktemp -d /tmp/snowflake.XXXXXX)
+  on_exit rm -rf "$directory"
+  chmod 755 "$directory"
+  workspace=$directory/build
+}
+
 # Sets: work (kept between runs, for incremental builds), tree (the sources in it) and scratch
 # (emptied for each run, writable by the server's account, and the current directory).
 copy_sources() {

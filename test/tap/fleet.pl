@@ -20,6 +20,8 @@ is(join(' ', map { $_->sql("SELECT snowflake_claim_node(registry => $conninfo, p
     '32 33 34', 'each server gets a node of the pool');
 is($shards[0]->status(q{layout = 'datacenter', lease}), 't|00:05:00', q{with the registry's layout and a long lease});
 like($shards[0]->error(q{SELECT snowflake_set_layout('default')}), qr/55000/, 'which freezes its own');
+like($shards[0]->error(q{SELECT snowflake_acquire_lease('program')}), qr/55000: .*grants none itself/, 'and makes it no registry for others');
+is($registry->sql("SELECT snowflake_claim_node(2, registry => $conninfo); SELECT snowflake_node(snowflake_nextval())"), "2\n2", 'the registry can claim like any other server');
 
 $_->sql('CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval()); CREATE TABLE stop ()') for @shards;
 my $INSERT = "INSERT INTO t SELECT FROM generate_series(1, 20);\n\\sleep 5 ms\n";

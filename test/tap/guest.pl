@@ -47,9 +47,17 @@ $server->sql(q{
     ALTER DATABASE app SET default_transaction_isolation = serializable;
     ALTER DATABASE app SET DateStyle = German}, 'app', role => 'owner');
 $server->sql('SET ROLE NONE; SET default_transaction_read_only = off; GRANT ALL ON ALL TABLES IN SCHEMA public TO owner', 'app');
-$server->sql('SET default_transaction_read_only = off; CREATE TRIGGER t BEFORE INSERT OR UPDATE ON node_registry FOR EACH ROW EXECUTE FUNCTION spring()', 'app', role => 'owner');
+$server->sql('SET ROLE NONE; SET default_transaction_read_only = off; ALTER SCHEMA public OWNER TO owner', 'app');
+like($server->error("SET default_transaction_read_only = off; $_", 'app', role => 'owner'), qr/cannot .* extension "snowflake"/, "the owner cannot $_")
+  for 'CREATE OR REPLACE TRIGGER guard_rows BEFORE UPDATE ON node_registry FOR EACH ROW EXECUTE FUNCTION spring()',
+  'ALTER SCHEMA public RENAME TO replaced';
 $server->restart;
-is($server->sql('SELECT snowflake_nextval() > 0; SELECT count(*) FROM sprung', 'app', role => 'owner'), "t\n0", q{an owner's settings and triggers neither stop the keeper nor make it run their code});
+is($server->sql('SELECT snowflake_nextval() > 0; SELECT count(*) FROM sprung', 'app', role => 'owner'), "t\n0", q{an owner's settings neither stop the keeper nor make it run their code});
+my $blocker = $server->session('app');
+$blocker->query_safe('BEGIN READ WRITE; ALTER FUNCTION spring() DEPENDS ON EXTENSION snowflake');
+my $window = $server->status('extract(epoch FROM valid_until)', 'app');
+ok($server->await("SELECT extract(epoch FROM valid_until) > $window FROM snowflake_status", 'app'), 'nor does a lock on the extension');
+$blocker->quit;
 like($server->error($_, 'app', role => 'owner'), qr/42501/, "the owner cannot $_")
   for 'SELECT snowflake_claim_node(9)', 'SELECT snowflake_release_node()', q{SELECT snowflake_acquire_lease('thief')},
   'SELECT snowflake_release_lease(gen_random_uuid())', 'SET default_transaction_read_only = off; ALTER DATABASE app SET snowflake.auto_claim = on';
@@ -65,6 +73,13 @@ generating($_, q{lease => '500 ms'}) for @databases;
 my @drawers = map { $server->spawn('SET snowflake.wait_timeout = 120000; SELECT count(*) FROM (SELECT snowflake_nextval(), pg_sleep(0.1) FROM generate_series(1, 15)) ids', $_) } @databases;
 is(join(' ', map { $_->output } @drawers), join(' ', (15) x 20), 'twenty databases generate at once, each past its lease');
 cmp_ok($server->sql($KEEPERS), '<=', 3, 'with three keepers between them');
+
+$server->restart;
+$server->await_id($_) for qw(db1 db2 db3);
+my $stuck = $server->status('keeper_pid', 'db1');
+kill 'STOP', $stuck;
+is($server->error('SELECT snowflake_nextval()', 'db4'), '', 'a keeper that is stuck does not starve another database');
+kill 'CONT', $stuck;
 
 $server->append_conf('postgresql.conf', "max_worker_processes = 0\nshared_preload_libraries = snowflake");
 $server->restart;

@@ -54,7 +54,9 @@ $alpha->step_clock(0);
 $alpha->restart;
 
 my $conninfo = $registry->serve_as_registry;
-$_->sql("SELECT snowflake_claim_node(registry => $conninfo)") for $alpha, $beta;
+$alpha->sql("SELECT snowflake_claim_node(registry => $conninfo)");
+my $MOVING = q{SELECT snowflake_counter_nextval('moving');};
+is(distinct($beta->sql("$MOVING SELECT snowflake_claim_node(registry => $conninfo); $MOVING")), 3, 'a counter that moves to another registry repeats no value');
 like($alpha->error(q{SELECT snowflake_create_segment('orders')}), qr/42501/, 'creating a segment in a shared registry takes a right there');
 $registry->sql('GRANT EXECUTE ON FUNCTION snowflake_create_segment TO shard');
 is($alpha->sql(q{BEGIN; SELECT snowflake_create_segment('orders', step => 10); SELECT snowflake_segment_nextval('orders'); COMMIT}), "\n1", 'the first server creates it');

@@ -7,8 +7,7 @@ major=${PG:-$(debian_major)}
 need_packages build-essential debhelper libpq-dev libssl-dev "postgresql-server-dev-$major"
 
 # A fresh copy, so that nothing of an earlier build gets into the package.
-cache=$(mktemp -d /tmp/snowflake-deb.XXXXXX)
-on_exit rm -rf "$cache"
+use_throw_away_workspace
 copy_sources deb
 cd "$tree" || exit
 cp -R src/package/debian .
