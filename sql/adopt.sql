@@ -136,11 +136,11 @@ SELECT count(*) FROM snowflake_adopt('edge');
 
 -- A circle of keys, inheritance on both sides, and a foreign key on one partition only.
 CREATE TABLE hens (id serial PRIMARY KEY);
-CREATE TABLE bantams (PRIMARY KEY (id)) INHERITS (hens);
+CREATE TABLE bantams (UNIQUE (id)) INHERITS (hens);
 CREATE TABLE eggs (id int PRIMARY KEY REFERENCES hens);
 ALTER TABLE hens ADD FOREIGN KEY (id) REFERENCES eggs DEFERRABLE;
 CREATE TABLE prizes (winner int, year int);
-CREATE TABLE bantam_prizes (FOREIGN KEY (winner) REFERENCES bantams) INHERITS (prizes);
+CREATE TABLE bantam_prizes (FOREIGN KEY (winner) REFERENCES bantams (id)) INHERITS (prizes);
 CREATE TABLE meals (eater int, day int) PARTITION BY LIST (day);
 CREATE TABLE meals_1 PARTITION OF meals (FOREIGN KEY (eater) REFERENCES eggs) FOR VALUES IN (1);
 CREATE TABLE meals_2 PARTITION OF meals DEFAULT;

@@ -29,6 +29,11 @@ SELECT count(*), count(DISTINCT id) FROM (TABLE a UNION ALL TABLE b) ids;
 
 SELECT count(*), bool_and(id > previous) AS rising
 FROM (SELECT id, lag(id, 1, 0::bigint) OVER () AS previous FROM snowflake_nextvals(20000) id) ids;
+SELECT count(*), bool_and(id > previous) AS in_turn_with_other_calls FROM (
+  SELECT *, lag(other, 1, 0::bigint) OVER () AS previous FROM (
+    SELECT id, CASE WHEN n % 100 = 0 THEN snowflake_nextval() END AS other
+    FROM (SELECT snowflake_nextvals(5000) AS id, generate_series(1, 5000) AS n) ids OFFSET 0) mixed
+) ordered WHERE previous IS NOT NULL;
 SELECT count(*) FROM snowflake_nextvals(0);
 SELECT snowflake_nextvals(-1);
 

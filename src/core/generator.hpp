@@ -95,6 +95,9 @@ class Generator {
   Audience audience() const { return audience_.load(std::memory_order_acquire); }
   Tick until() const { return {until_.load(kRelaxed)}; }
 
+  // Whether the generator is still open, and nobody has drawn since this id.
+  bool is_latest(Id id) const { return word_.load(kRelaxed) == id; }
+
   // The last id handed out since opening.
   std::optional<Id> last_id() const;
 

@@ -80,10 +80,10 @@ Claim write_claim(Claim claim) {
   query_here(
       "INSERT INTO @.snowflake_claim"
       " (database_oid, claim_id, node_id, pool, registry, holder, lease, lanes)"
-      " VALUES ($1::oid, $2::int8, $3::int4, $4::int4range, $5, $6, ($7 || ' us')::interval,"
+      " VALUES ($1::oid, $2::int8, $3::int4, $4::int4range, $5, $6, $7::interval,"
       " $8::int4)",
       {to_text(MyDatabaseId), to_text(claim.id), claim.node, claim.pool, claim.conninfo,
-       claim.holder, to_text(claim.lease.count()), to_text(claim.lanes)});
+       claim.holder, to_text(claim.lease), to_text(claim.lanes)});
   return claim;
 }
 

@@ -8,6 +8,7 @@
 
 extern "C" {
 #include "access/xact.h"
+#include "commands/extension.h"
 #include "nodes/pg_list.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
@@ -21,6 +22,10 @@ using Action = Step::Action;
 
 // The slot that this transaction has been steward of.
 Slot* tended = nullptr;
+
+// The last extension that this process created.
+Oid created_extension = InvalidOid;
+FullTransactionId created_in;
 
 // The tokens that it has from the local registry. It holds their rows, so nobody can take their
 // nodes, and it may draw past the ends written there. It writes the true ends before it commits
@@ -150,6 +155,11 @@ bool acts_as_steward(Slot& slot) {
          holds_own_lease(slot);
 }
 
+bool created_the_extension() {
+  return created_extension == installation().extension &&
+         FullTransactionIdEquals(created_in, GetTopFullTransactionIdIfAny());
+}
+
 void give_up_lease(Slot& slot, const std::optional<Claim>& claim) {
   start_tending(slot);
   settle(slot, claim);
@@ -213,6 +223,10 @@ SQL_FUNCTION(snowflake_write_true_ends) {
 SQL_FUNCTION(snowflake_become_steward) {
   check_superuser("_snowflake_become_steward()");
   become_steward();
+  if (creating_extension) {
+    created_extension = CurrentExtensionObject;
+    created_in = GetTopFullTransactionId();
+  }
   PG_RETURN_VOID();
 }
 

@@ -14,6 +14,9 @@ void step_down();
 // Whether this transaction must look after the lease itself. Also true in its parallel workers.
 bool acts_as_steward(Slot& slot);
 
+// Whether this transaction ran CREATE EXTENSION.
+bool created_the_extension();
+
 // Stops the generator and releases the lease, if there is one, to the claim's registry.
 void give_up_lease(Slot& slot, const std::optional<Claim>& claim);
 

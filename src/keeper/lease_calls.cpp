@@ -24,16 +24,18 @@ Token read_token(const char* text) {
 
 Acquisition acquire_lease(const Claim& claim, Instant clock, AcquireOptions options) {
   const Layout layout = current_layout();
+  const bool on_probation = options.may_be_abandoned && !claim.registry().is_local();
   const Rows answer = claim.registry().query(
-      "SELECT node_id, token, @._snowflake_micros(valid_from), @._snowflake_micros(valid_until)"
+      "SELECT node_id, token, @._snowflake_micros(valid_from), @._snowflake_micros(coalesce("
+      " @._snowflake_put_on_probation(token, $13::pg_catalog.int4), valid_until))"
       " FROM @._snowflake_acquire_for_server($1, $2::pg_catalog.int4, $3::pg_catalog.int4range,"
       " $4::pg_catalog.interval, $5::pg_catalog.int4, $6::pg_catalog.timestamptz, $7,"
       " $8::@.snowflake_layout, $9::pg_catalog.bool, $10::pg_catalog.bool, $11::pg_catalog.bool,"
       " $12::pg_catalog.bool)",
-      {claim.holder_name(), claim.node, claim.pool, psprintf("%s us", to_text(claim.lease.count())),
-       to_text(claim.lanes), to_text(clock), host_name(), to_text(layout),
-       flag_text(claim.registry().is_local()), flag_text(options.resuming),
-       flag_text(options.accept_clock), flag_text(options.patient)});
+      {claim.holder_name(), claim.node, claim.pool, to_text(claim.lease), to_text(claim.lanes),
+       to_text(clock), host_name(), to_text(layout), flag_text(claim.registry().is_local()),
+       flag_text(options.resuming), flag_text(options.accept_clock), flag_text(options.patient),
+       on_probation ? to_text(claim.id & INT32_MAX) : nullptr});
   if (answer.text(1) == nullptr) {
     return {.blocked_until = answer.instant(3)};
   }

@@ -11,6 +11,7 @@ struct AcquireOptions {
   bool resuming = false;      // an earlier lease ended: take its node back, or any at random
   bool accept_clock = false;  // even if it is behind the last heartbeat
   bool patient = false;       // report a window that may be this server's own, instead of failing
+  bool may_be_abandoned = true;  // by a retry or a rollback: start with a short window
 };
 
 struct Acquisition {

@@ -138,7 +138,8 @@ LeaseRound look_after_lease(Slot& slot, SlotKey key) {
 void release_at_exit(Slot& slot, SlotKey key) {
   // A release that is lost does no harm, and an absent standby must not hold up the shutdown.
   SetConfigOption("synchronous_commit", "local", PGC_SUSET, PGC_S_OVERRIDE);
-  QueryCancelPending = 0;
+  while_waiting_for_registry = nullptr;
+  allow_last_attempt();
   attempt([&] {
     if (!try_to_become_steward(key) || !pin_extension(key)) {
       return;

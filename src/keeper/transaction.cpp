@@ -52,6 +52,11 @@ void handle_keeper_signals() {
 
 bool shutdown_requested() { return terminated != 0; }
 
+void allow_last_attempt() {
+  terminated = 0;
+  QueryCancelPending = 0;
+}
+
 Attempt attempt(void (*body)(void*), void* argument) {
   const Uptime began = uptime();
   // Not a local: those that change between setjmp and longjmp lose their values.
@@ -62,6 +67,9 @@ Attempt attempt(void (*body)(void*), void* argument) {
     // In this order: a cancel either stops the attempt here, or is still on record after it.
     cancelled = 0;
     CHECK_FOR_INTERRUPTS();
+    if (shutdown_requested()) {
+      ereport(ERROR, errcode(ERRCODE_ADMIN_SHUTDOWN), errmsg("the keeper is shutting down"));
+    }
     SetCurrentStatementStartTimestamp();
     StartTransactionCommand();
     body(argument);

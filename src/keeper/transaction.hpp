@@ -10,6 +10,9 @@ namespace snowflake {
 void handle_keeper_signals();
 bool shutdown_requested();
 
+// After SIGTERM every attempt fails, until this is called.
+void allow_last_attempt();
+
 struct Attempt {
   std::optional<Failure> failure;
 

@@ -10,6 +10,7 @@
 extern "C" {
 #include "access/htup_details.h"
 #include "access/xact.h"
+#include "catalog/pg_authid.h"
 #include "catalog/pg_database.h"
 #include "postmaster/bgworker.h"
 #include "postmaster/interrupt.h"
@@ -71,6 +72,7 @@ void connect_to_database(Oid database) {
   const char* server_wide_durability = pstrdup(GetConfigOption("synchronous_commit", false, false));
   BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, BGWORKER_BYPASS_ALLOWCONN);
   StartTransactionCommand();
+  SetSessionAuthorization(BOOTSTRAP_SUPERUSERID, true);
   SetConfigOption("role", "none", PGC_SUSET, PGC_S_OVERRIDE);
   pin_setting("synchronous_commit", server_wide_durability);
   for (const auto& [name, value] : kPinned) {

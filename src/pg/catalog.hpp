@@ -10,7 +10,7 @@ struct Installation {
   Oid extension = InvalidOid;
   Oid schema = InvalidOid;
   Oid owner = InvalidOid;
-  TransactionId created_by = InvalidTransactionId;
+  TransactionId written_by = InvalidTransactionId;
 };
 
 void watch_installation();

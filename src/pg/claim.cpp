@@ -66,10 +66,9 @@ void prepare(const Claim& claim) {
     join(claim.registry());
   }
   query_here(
-      "SELECT @._snowflake_check_terms($1, NULL::text, $2::int8 * interval '1 us'),"
+      "SELECT @._snowflake_check_terms($1, NULL::text, $2::interval),"
       " @._snowflake_pool($3::int4, $4::int4range, $5::int4)",
-      {claim.holder_name(), to_text(std::min(claim.lease, Micros{1LL << 53}).count()), claim.node,
-       claim.pool, to_text(claim.lanes)});
+      {claim.holder_name(), to_text(claim.lease), claim.node, claim.pool, to_text(claim.lanes)});
 }
 
 std::optional<NodeId> leased_node(const Slot& slot) {
@@ -98,7 +97,9 @@ NodeId claim_node(Claim wanted, bool accept_clock) {
     locked([&] { slot.tenure.accept_clock(); });
   }
   acquire_in_transaction(slot, unchanged ? *current : write_claim(wanted),
-                         {.resuming = unchanged && !accept_clock, .accept_clock = accept_clock});
+                         {.resuming = unchanged && !accept_clock,
+                          .accept_clock = accept_clock,
+                          .may_be_abandoned = IsTransactionBlock()});
 
   if (!unchanged && !wanted.conninfo && !wanted.node && !wanted.pool) {
     ereport(NOTICE, errmsg("this node id is unique only within this database's own registry"),

@@ -16,6 +16,16 @@ inline Micros read_clock(clockid_t clock) {
 
 inline Instant wall_clock() { return Instant{read_clock(CLOCK_REALTIME)}; }
 inline Uptime uptime() { return Uptime{read_clock(CLOCK_MONOTONIC)}; }
+
+// Moves every few milliseconds, and is several times cheaper to read.
+inline Micros coarse_uptime() {
+#ifdef CLOCK_MONOTONIC_COARSE
+  return read_clock(CLOCK_MONOTONIC_COARSE);
+#else
+  return std::chrono::floor<Millis>(read_clock(CLOCK_MONOTONIC));
+#endif
+}
+
 inline Now now() { return {wall_clock(), uptime()}; }
 
 // Sleeps for at most this long, showing a wait event, and then lets a cancel take effect.

@@ -95,11 +95,37 @@ pg_attribute_always_inline IdRange next_ids(std::int32_t wanted) {
   return {draw.id, draw.last_id};
 }
 
-// One call of snowflake_nextvals(), between its rows.
-struct Batch {
-  std::int32_t left;
-  Id step;
-  IdRange drawn;  // from the id returned last
+// One call of snowflake_nextvals(). Its ids are drawn in blocks, which share a reading of the clock
+// and a swap. The rest of a block is dropped as soon as anyone else draws or time moves on, so a
+// slow reader still gets the latest ids; and blocks grow only while none is dropped.
+class Batch {
+ public:
+  Batch(std::int32_t count, Id step) : left_(count), step_(step) {}
+
+  bool done() const { return left_ == 0; }
+
+  Id next() {
+    constexpr std::int32_t kLargestBlock = 256;
+    const Micros time = coarse_uptime();
+    if (block_.first < block_.last && time == drawn_at_ && access.slot != nullptr &&
+        access.slot->tenure.generator().is_latest(block_.last)) {
+      block_.first += step_;
+    } else {
+      size_ =
+          block_.first == block_.last && time == drawn_at_ ? std::min(2 * size_, kLargestBlock) : 1;
+      drawn_at_ = time;
+      block_ = next_ids(std::min(size_, left_));
+    }
+    --left_;
+    return block_.first;
+  }
+
+ private:
+  std::int32_t left_;
+  Id step_;
+  std::int32_t size_ = 1;
+  IdRange block_;  // from the id returned last
+  Micros drawn_at_{};
 };
 
 void forget_private_access() {
@@ -137,22 +163,14 @@ SQL_FUNCTION(snowflake_nextvals) {
     }
     FuncCallContext* first = SRF_FIRSTCALL_INIT();
     first->user_fctx = new (MemoryContextAlloc(first->multi_call_memory_ctx, sizeof(Batch)))
-        Batch{count, Id{1} << current_layout().sequence_shift(), {}};
+        Batch{count, Id{1} << current_layout().sequence_shift()};
   }
   auto* calls = static_cast<FuncCallContext*>(fcinfo->flinfo->fn_extra);
   Batch& batch = *static_cast<Batch*>(calls->user_fctx);
-  if (batch.left == 0) {
+  if (batch.done()) {
     SRF_RETURN_DONE(calls);
   }
-  // A block shares one reading of the clock. It is dropped if this connection has drawn since.
-  if (batch.drawn.first >= batch.drawn.last || batch.drawn.first != last_id) {
-    constexpr std::int32_t kBlock = 128;
-    batch.drawn = next_ids(std::min(batch.left, kBlock));
-  } else {
-    batch.drawn.first += batch.step;
-  }
-  --batch.left;
-  last_id = batch.drawn.first;
+  last_id = batch.next();
   SRF_RETURN_NEXT(calls, Int64GetDatum(last_id));
 }
 

@@ -1,6 +1,7 @@
 #include "pg/lease_wait.hpp"
 
 #include "keeper/claiming_transaction.hpp"
+#include "pg/catalog.hpp"
 #include "pg/clock.hpp"
 #include "pg/layout_type.hpp"
 #include "pg/settings.hpp"
@@ -53,7 +54,11 @@ Access seek(Access tried, KeeperWait& wait) {
   CHECK_FOR_INTERRUPTS();
   check_primary();
   std::optional<Claim> claim = read_claim();
-  if (!claim && !auto_claim()) {
+  // A parallel query cannot write a claim, and the keeper cannot see an uncommitted extension.
+  const bool can_claim =
+      auto_claim() &&
+      !(IsInParallelMode() && TransactionIdIsCurrentTransactionId(installation().written_by));
+  if (!claim && !can_claim) {
     refuse_without_claim();
   }
   check_can_generate(current_layout(), wall_clock());

@@ -56,9 +56,10 @@ SQL_FUNCTION(snowflake_has_grants) { PG_RETURN_BOOL(read_row("node_registry").ha
 
 // A claim must not wait behind another's uncommitted insert, and rows that do not exist yet cannot
 // be locked. An advisory lock would do, but any user could take that.
-SQL_FUNCTION(snowflake_try_lock_node) {
+SQL_FUNCTION(snowflake_try_lock) {
   LOCKTAG lock;
-  SET_LOCKTAG_PAGE(lock, MyDatabaseId, table_oid("node_registry"), PG_GETARG_INT32(0));
+  SET_LOCKTAG_OBJECT(lock, MyDatabaseId, table_oid("node_registry"), PG_GETARG_INT32(1),
+                     PG_GETARG_CHAR(0));
   PG_RETURN_BOOL(LockAcquire(&lock, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL);
 }
 

@@ -49,6 +49,13 @@ const char* to_text(Instant instant) {
 
 const char* to_text(std::int64_t number) { return psprintf(INT64_FORMAT, number); }
 
+const char* to_text(Micros duration) {
+  const std::int64_t micros = duration.count();
+  return psprintf("%d days %d.%06d s", static_cast<int>(micros / USECS_PER_DAY),
+                  static_cast<int>(micros % USECS_PER_DAY / USECS_PER_SEC),
+                  static_cast<int>(micros % USECS_PER_SEC));
+}
+
 const char* pool_argument(FunctionCallInfo fcinfo, int position) {
   return PG_ARGISNULL(position) ? nullptr
                                 : OidOutputFunctionCall(F_RANGE_OUT, PG_GETARG_DATUM(position));

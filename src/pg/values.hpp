@@ -17,6 +17,9 @@ TimestampTz to_timestamp(Instant instant);
 const char* to_text(Instant instant);
 const char* to_text(std::int64_t number);
 
+// An interval, for a duration that is not negative.
+const char* to_text(Micros duration);
+
 inline const char* flag_text(bool value) { return value ? "true" : "false"; }
 
 // The elements of a text[], with null for NULL.

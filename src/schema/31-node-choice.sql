@@ -47,10 +47,10 @@ END
 $$;
 COMMENT ON FUNCTION _snowflake_pool IS 'internal: the whole blocks that a claim allows';
 
-CREATE FUNCTION _snowflake_try_lock_node(node_id integer) RETURNS boolean LANGUAGE c STRICT
-  AS 'MODULE_PATHNAME', 'snowflake_try_lock_node';
-COMMENT ON FUNCTION _snowflake_try_lock_node IS
-  'internal: locks a node id against other grants, without waiting';
+CREATE FUNCTION _snowflake_try_lock(kind "char", key integer) RETURNS boolean LANGUAGE c STRICT
+  AS 'MODULE_PATHNAME', 'snowflake_try_lock';
+COMMENT ON FUNCTION _snowflake_try_lock IS
+  'internal: locks a node id (n), the gaps in its history (g) or a claim (c), without waiting';
 
 CREATE FUNCTION _snowflake_try_block(block integer, lanes integer, next_tick timestamptz)
   RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -61,7 +61,7 @@ DECLARE
   taken bigint;
 BEGIN
   FOR node IN block..last_node LOOP
-    IF NOT @extschema@._snowflake_try_lock_node(node) THEN
+    IF NOT @extschema@._snowflake_try_lock('n'::"char", node) THEN
       RETURN false;
     END IF;
   END LOOP;

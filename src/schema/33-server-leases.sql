@@ -1,6 +1,7 @@
 
 -- What a server adds to the three lease functions. These run in the registry with their caller's
--- rights, so that a role needs nothing but EXECUTE on those three.
+-- rights, so that a role needs nothing but EXECUTE on those three. Their lock_timeout ends a call
+-- whose server has given up on it.
 
 CREATE FUNCTION _snowflake_micros(at timestamptz) RETURNS bigint LANGUAGE sql STABLE
   RETURN (extract(epoch FROM at) * 1000000)::bigint;
@@ -107,7 +108,7 @@ CREATE FUNCTION _snowflake_acquire_for_server(
   clock timestamptz, host text, layout @extschema@.snowflake_layout, is_local boolean,
   resuming boolean, accept_clock boolean, patient boolean,
   OUT token uuid, OUT valid_from timestamptz, OUT valid_until timestamptz
-) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' AS $$
 #variable_conflict use_variable
 DECLARE
   tick interval := @extschema@._snowflake_tick();
@@ -162,8 +163,32 @@ $$;
 COMMENT ON FUNCTION _snowflake_acquire_for_server IS
   'internal: snowflake_acquire_lease with a server''s checks and choice of node';
 
+-- A grant whose answer is lost, or whose claim is rolled back, is never released. So it starts short,
+-- and its first heartbeat brings the full lease. The token is the right to call this.
+CREATE FUNCTION _snowflake_put_on_probation(token uuid, claim integer) RETURNS timestamptz
+  LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  new_end timestamptz;
+BEGIN
+  WITH shortened AS (
+    UPDATE @extschema@.node_registry r SET valid_until = least(r.valid_until,
+      (@extschema@._snowflake_grant_window(r.valid_from, r.holder_clock, interval '10 s')).valid_until)
+    WHERE r.token_hash = @extschema@._snowflake_token_hash(token) AND r.heartbeat_at = r.claimed_at
+    RETURNING r.valid_until
+  )
+  SELECT min(valid_until) INTO new_end FROM shortened;
+  -- While commits hang, each retry would otherwise leave another node and connection behind.
+  IF new_end IS NOT NULL AND NOT @extschema@._snowflake_try_lock('c'::"char", claim) THEN
+    RAISE lock_not_available USING MESSAGE = 'an earlier grant to this server has not committed yet',
+      DETAIL = 'It may be waiting for a synchronous standby.', HINT = 'Check the registry.';
+  END IF;
+  RETURN new_end;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_put_on_probation IS 'internal: shortens a new lease''s first window';
+
 CREATE FUNCTION _snowflake_heartbeat_if_current(token uuid, clock timestamptz) RETURNS timestamptz
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' AS $$
 BEGIN
   RETURN @extschema@.snowflake_heartbeat(token, clock);
 EXCEPTION WHEN object_not_in_prerequisite_state THEN

@@ -117,12 +117,12 @@ COMMENT ON FUNCTION _snowflake_create_segment_here IS 'internal: creates a segme
 CREATE FUNCTION _snowflake_reserve(
   name text, id bigint, wanted bigint, all_or_none boolean,
   OUT first bigint, OUT count bigint, OUT stride bigint
-) LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_reserve';
+) LANGUAGE c SET lock_timeout = '1s' AS 'MODULE_PATHNAME', 'snowflake_reserve';
 COMMENT ON FUNCTION _snowflake_reserve IS 'internal: moves a segment''s mark for a server';
 
 CREATE FUNCTION _snowflake_reserve_count(
   name text, day bigint, wanted bigint, OUT first bigint, OUT count bigint, OUT stride bigint
-) LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'snowflake_reserve_count';
+) LANGUAGE c STRICT SET lock_timeout = '1s' AS 'MODULE_PATHNAME', 'snowflake_reserve_count';
 COMMENT ON FUNCTION _snowflake_reserve_count IS 'internal: moves a counter''s mark for a server';
 
 -- Old days go by their number and not their age, so that one wrong date cannot sweep away today.

@@ -42,7 +42,7 @@ BEGIN
       AND current_setting('transaction_isolation') = 'read committed'
     ORDER BY r.node_id DESC
   LOOP
-    CONTINUE WHEN NOT @extschema@._snowflake_try_lock_node(node);
+    CONTINUE WHEN NOT @extschema@._snowflake_try_lock('g'::"char", node);
     INSERT INTO @extschema@.snowflake_past_leases (node_id, holder, host, valid_from, valid_until)
     SELECT node, holder, host, since, until
     WHERE NOT EXISTS (

@@ -16,7 +16,7 @@ DECLARE
     '_snowflake_become_steward', '_snowflake_begin_grant', '_snowflake_choose_block',
     '_snowflake_guard', '_snowflake_move_count', '_snowflake_record_grant',
     '_snowflake_store_layout', '_snowflake_take_past', '_snowflake_try_block',
-    '_snowflake_try_lock_node', 'snowflake_acquire_lease', 'snowflake_audit',
+    '_snowflake_try_lock', 'snowflake_acquire_lease', 'snowflake_audit',
     'snowflake_close_registry', 'snowflake_create_segment', 'snowflake_explain',
     'snowflake_heartbeat',
     'snowflake_release_lease', 'snowflake_release_node', 'snowflake_set_layout'

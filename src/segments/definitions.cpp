@@ -5,6 +5,7 @@
 #include "pg/secrets.hpp"
 #include "pg/values.hpp"
 #include "segments/range_cache.hpp"
+#include "segments/uncommitted.hpp"
 
 extern "C" {
 #include "utils/acl.h"
@@ -79,7 +80,9 @@ void create_here(const Definition& wanted) {
   if (!mark) {
     refuse_exhausted(wanted.name, PG_INT64_MAX);
   }
-  insert_definition(wanted, random_integer(), false);
+  const std::int64_t id = random_integer();
+  insert_definition(wanted, id, false);
+  start_tally({my_slot_key(), wanted.name, kNoDay, id}, mark, wanted.stride);
   query_here("INSERT INTO @.snowflake_segment_marks VALUES ($1, $2::int8)",
              {wanted.name.data(), to_text(*mark)});
 }

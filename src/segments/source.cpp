@@ -3,9 +3,9 @@
 #include "keeper/claim_row.hpp"
 #include "keeper/claiming_transaction.hpp"
 #include "pg/values.hpp"
+#include "segments/uncommitted.hpp"
 
 extern "C" {
-#include "access/xact.h"
 #include "common/hashfn.h"
 #include "utils/acl.h"
 }
@@ -62,14 +62,14 @@ Row segment_if_allowed(const SourceName& name, bool to_manage) {
 // Counters, and segments that only the shared registry has heard of, follow the claim.
 Source source_at_current_registry(SourceKey key) {
   const char* conninfo = granting_registry().conninfo;
-  const bool is_new = TransactionIdIsCurrentTransactionId(installation().created_by);
   if (conninfo != nullptr) {
     key.identity = static_cast<std::int64_t>(hash_bytes_extended(
         reinterpret_cast<const unsigned char*>(conninfo), static_cast<int>(strlen(conninfo)), 0));
   }
   return {.key = key,
           .registries = to_registries({&conninfo, 1}),
-          .uncommitted = is_new || (conninfo != nullptr && acts_as_steward(my_slot()))};
+          .uncommitted =
+              created_the_extension() || (conninfo != nullptr && acts_as_steward(my_slot()))};
 }
 
 Source defined_source(SourceKey key) {
@@ -94,12 +94,8 @@ Source defined_source(SourceKey key) {
       refuse_unreachable(key.name, "snowflake_claim_node() with that registry");
     }
     source.uncommitted = segment.written_by_this_transaction() || acts_as_steward(my_slot());
-  } else if (segment.written_by_this_transaction()) {
-    const std::optional<Row> mark = read_row("snowflake_segment_marks", key.name.data());
-    const std::optional<Datum> first = mark ? (*mark)["next_value"] : std::nullopt;
-    source.uncommitted = mark && mark->written_by_this_transaction();
-    source.first = first ? Mark{DatumGetInt64(*first)} : std::nullopt;
-    source.stride = DatumGetInt32(*segment["stride"]);
+  } else {
+    source.uncommitted = has_tally(key);
   }
   source.registries = to_registries({&conninfo, 1});
   return source;

@@ -33,10 +33,6 @@ struct Source {
 
   // It depends on this transaction's work, which the keeper cannot see.
   bool uncommitted = false;
-
-  // Where its numbering begins, for a mark that this transaction has created.
-  Mark first = 1;
-  std::int64_t stride = 1;
 };
 
 // Raises an error if there is no such source, or the current user may not draw from it.

@@ -15,6 +15,8 @@ namespace {
 struct Tally {
   SourceKey key;
   Mark mark;
+  std::int64_t stride;
+  bool drawn_from;
   Tally* next;
 };
 
@@ -37,29 +39,32 @@ void on_transaction_event(XactEvent event, void*) {
   const bool committing = event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE;
   for (const Tally* tally = std::exchange(tallies, nullptr); committing && tally != nullptr;
        tally = tally->next) {
-    if (is_installed(tally->key.database)) {
+    if (tally->drawn_from && is_installed(tally->key.database)) {
       even_if_read_only([&] { write_mark(*tally); });
     }
   }
 }
 
-Tally& tally_for(const Source& source) {
+Tally* find_tally(const SourceKey& key) {
+  Tally* tally = tallies;
+  while (tally != nullptr && tally->key != key) {
+    tally = tally->next;
+  }
+  return tally;
+}
+
+}  // namespace
+
+void start_tally(const SourceKey& key, Mark mark, std::int64_t stride) {
   static bool registered = false;
   if (!std::exchange(registered, true)) {
     RegisterXactCallback(on_transaction_event, nullptr);
   }
-  Tally* tally = tallies;
-  while (tally != nullptr && tally->key != source.key) {
-    tally = tally->next;
-  }
-  if (tally == nullptr) {
-    void* memory = MemoryContextAlloc(TopTransactionContext, sizeof(Tally));
-    tallies = tally = new (memory) Tally{source.key, source.first, tallies};
-  }
-  return *tally;
+  tallies = new (MemoryContextAlloc(TopTransactionContext, sizeof(Tally)))
+      Tally{key, mark, stride, false, tallies};
 }
 
-}  // namespace
+bool has_tally(const SourceKey& key) { return find_tally(key) != nullptr; }
 
 Range reserve_uncommitted(const Source& source, std::int64_t count) {
   const auto elsewhere = std::find_if_not(source.registries.begin(), source.registries.end(),
@@ -67,12 +72,22 @@ Range reserve_uncommitted(const Source& source, std::int64_t count) {
   if (elsewhere != source.registries.end()) {
     return reserve_from(*elsewhere, source, count, true);
   }
-  Tally& tally = tally_for(source);
-  const Reservation reservation = reserve(tally.mark, source.stride, count);
+  if (source.key.is_counter() && !has_tally(source.key)) {
+    start_tally(source.key, 1, 1);
+  }
+  Tally* found = find_tally(source.key);
+  if (found == nullptr) {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("segment \"%s\" was changed by this transaction", source.key.name.data()),
+            errhint("Commit before you draw from it."));
+  }
+  Tally& tally = *found;
+  const Reservation reservation = reserve(tally.mark, tally.stride, count);
   if (reservation.range.count < count) {
     refuse_exhausted(source.key.name, PG_INT64_MAX);
   }
   tally.mark = reservation.mark;
+  tally.drawn_from = true;
   return reservation.range;
 }
 
