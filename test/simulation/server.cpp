@@ -430,6 +430,7 @@ void Server::end_claim(bool committed) {
   } else if (registry_.is_local()) {
     registry_.roll_back();
     machine_.ledger.claim_is_void();
+    machine_.first_id_at.reset();
   }
   end_turn();
 }
