@@ -11,6 +11,9 @@ constexpr Micros kShortestBackOff = Millis{50};
 constexpr Micros kLongestBackOff = Millis{2000};
 constexpr Micros kShortestHeartbeat = Millis{5};
 
+// A release this far into a tick keeps the tick, without saying that the clock has reached it.
+constexpr Micros kInstant{1};
+
 }  // namespace
 
 Step Tenure::next(Now now, Micros max_clock_jump) {
@@ -71,7 +74,7 @@ void Tenure::acquired(const Lease& lease, Audience audience, Now asked) {
     lease_->length = std::max(lease.length, Micros{3 * layout.tick});
     ordered_under_ = layout;
   } else {
-    surrender_ = {lease.token, layout.start_of(lease.grant.window.from)};
+    surrender_ = {lease.token, layout.start_of(lease.grant.window.from) + kInstant};
     failed(asked.steady);
   }
 }
@@ -108,7 +111,8 @@ void Tenure::retire() {
   if (lease_) {
     const Layout& layout = lease_->grant.layout;
     const Tick last_used = layout.tick_of(generator_.close());
-    surrender_ = {lease_->token, layout.start_of(last_used + 1)};
+    surrender_ = {lease_->token, generator_.last_id() ? layout.start_of(last_used + 1)
+                                                      : layout.start_of(last_used) + kInstant};
     lease_.reset();
   }
   back_off_ = Micros{0};

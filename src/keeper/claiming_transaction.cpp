@@ -39,11 +39,15 @@ bool holds_own_lease(const Slot& slot) {
 }
 
 void write_true_ends(Slot& slot) {
+  const Now asked = now();
+  if (local_tokens != NIL) {
+    next_step(slot, asked);  // refuses a clock that has leapt
+  }
   const Instant reached = locked([&] { return slot.tenure.generator().reached(); });
   const std::optional<Lease> in_use = locked([&] { return slot.tenure.lease(); });
   for (int index = 0; index < list_length(local_tokens); ++index) {
     const Token& token = *static_cast<Token*>(list_nth(local_tokens, index));
-    const bool renewed = renew_lease({}, token, std::max(wall_clock(), reached)).has_value();
+    const bool renewed = renew_lease({}, token, std::max(asked.wall, reached)).has_value();
     if (!renewed && holds_own_lease(slot) && in_use->token == token) {
       ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
               errmsg("lost the lease on node id %d", in_use->grant.node),

@@ -35,6 +35,7 @@ CREATE TABLE snowflake_past_leases (
   valid_until timestamptz NOT NULL
 );
 CREATE INDEX snowflake_past_leases_node_id_idx ON snowflake_past_leases (node_id, valid_until);
+CREATE INDEX snowflake_past_leases_holder_idx ON snowflake_past_leases (holder, valid_until);
 COMMENT ON TABLE snowflake_past_leases IS 'the leases that node_registry no longer shows';
 
 CREATE VIEW snowflake_history AS

@@ -204,10 +204,11 @@ DECLARE
   hash bytea := @extschema@._snowflake_token_hash(token);
 BEGIN
   UPDATE @extschema@.node_registry r SET
-    -- The last tick kept may be one that the holder was still waiting for.
+    -- A holder that names a time inside a tick may still have been waiting for that tick.
     (valid_until, holder_clock) = (
       SELECT coalesce(new_end, r.valid_until),
-        least(new_end - @extschema@._snowflake_tick(), greatest(r.holder_clock, clock_timestamp()))
+        least(new_end - @extschema@._snowflake_tick(), greatest(r.holder_clock,
+          CASE WHEN new_end <= unused_from OR unused_from IS NULL THEN clock_timestamp() END))
       FROM @extschema@._snowflake_released_until(r.valid_from, r.valid_until, unused_from) new_end),
     released_at = clock_timestamp(),
     token_hash = NULL

@@ -43,9 +43,11 @@ BEGIN
   -- Another holder's clock says nothing about ours, but the registry's does if it is ours.
   SELECT max(CASE WHEN p.holder = _snowflake_check_order.holder THEN p.holder_clock
     ELSE least(p.holder_clock, p.heartbeat_at) END)
-  INTO reached FROM @extschema@._snowflake_previous_leases(holder, host, is_local) p;
+  INTO reached FROM @extschema@._snowflake_previous_leases(holder, host, is_local) p
   -- That holder may have written its row since `clock` was read.
-  IF reached > (CASE WHEN is_local THEN clock_timestamp() ELSE clock END) THEN
+  WHERE p.holder = _snowflake_check_order.holder
+    OR least(p.holder_clock, p.heartbeat_at) > clock_timestamp();
+  IF reached > clock THEN
     RAISE system_error USING
       MESSAGE = format('clock moved backwards by %s ms',
         ceil(extract(epoch FROM reached - clock) * 1000)),
@@ -133,6 +135,9 @@ BEGIN
 
   SELECT array_agg(p.node_id), max(p.valid_until) INTO previous_nodes, previous_end
   FROM @extschema@._snowflake_previous_leases(holder, host, is_local) p;
+  -- The latest row may be of a grant whose reply was lost, or the real one may have been replaced.
+  SELECT greatest(previous_end, max(h.valid_until)) INTO previous_end
+  FROM @extschema@.snowflake_history h WHERE h.holder = holder AND h.host = host;
   IF resuming AND node_id IS NULL AND EXISTS (SELECT FROM @extschema@.node_registry)
     AND @extschema@._snowflake_last_released(holder, host, blocks, lanes, clock + tick) IS NULL
   THEN
@@ -154,8 +159,8 @@ BEGIN
   token := granted.token;
   valid_from := granted.valid_from;
   valid_until := granted.valid_until;
-  -- The last lease may have used this very tick, on a higher node id.
-  IF previous_end > valid_from AND node_id < ANY (previous_nodes) AND NOT accept_clock THEN
+  -- An earlier lease may have used this very tick, on another node id.
+  IF previous_end > valid_from AND NOT accept_clock THEN
     valid_from := valid_from + tick;
   END IF;
 END

@@ -27,19 +27,8 @@ void Ledger::excuse_disorder(Id id, const Last& last, Clock::Reading clock) {
     ++world_->totals[kOrderExcusedByClock];
   } else if (stepped_back && last.forgotten) {
     ++world_->totals[kOrderExcusedByRegistry];
-  } else if (last.before_restart && (last.forgotten || layout.sequence_above_node) &&
-             layout.tick_of(id) == layout.tick_of(last.id) && !world_->options.strict) {
-    ++world_->totals[kGapSameTick];
   } else {
     throw Violation{"not ordered: id " + to_string(id) + " came after " + to_string(last.id)};
-  }
-}
-
-void Ledger::refused_as_behind(Clock::Reading clock) const {
-  if (clock.behind == Micros{0} && released_unused_lease_ && !world_->options.strict) {
-    ++world_->totals[kGapUnusedLease];
-  } else {
-    rollback_reported(Micros{1}, clock);
   }
 }
 

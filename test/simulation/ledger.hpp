@@ -22,8 +22,6 @@ class Ledger {
 
   // Checks that the clock did go back that far.
   static void rollback_reported(Micros distance, Clock::Reading clock);
-  void refused_as_behind(Clock::Reading clock) const;
-  void released_unused_lease() { released_unused_lease_ = true; }
 
   // What order is promised from here on depends on these.
   void granted(const Answer& answer, Instant clock);
@@ -59,7 +57,6 @@ class Ledger {
   std::optional<Last> last_before_claim_;
   std::int64_t grant_number_ = 0;
   Instant heartbeat_;
-  bool released_unused_lease_ = false;
 };
 
 // Sorts the values, and checks that none comes twice.

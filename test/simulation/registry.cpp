@@ -41,17 +41,22 @@ void add_latest(std::span<const Row> rows, Filter wanted, Random& random, std::v
   }
 }
 
-bool is_behind(std::span<const Row> previous, int holder, Instant clock) {
+bool is_behind(std::span<const Row> previous, int holder, Instant clock, Instant now) {
   return std::ranges::any_of(previous, [&](const Row& row) {
-    return clock <
-           (row.holder == holder ? row.holder_clock : std::min(row.holder_clock, row.heartbeat_at));
+    return row.holder == holder
+               ? clock < row.holder_clock
+               : std::max(clock, now) < std::min(row.holder_clock, row.heartbeat_at);
   });
 }
 
-bool may_share_tick_with_higher_node(std::span<const Row> previous, const Answer& granted) {
-  return std::ranges::any_of(
-             previous, [&](const Row& row) { return row.window.until > granted.window.from; }) &&
-         std::ranges::any_of(previous, [&](const Row& row) { return granted.node < row.node; });
+Tick latest_end(std::span<const Row> rows, const Terms* own = nullptr) {
+  Tick latest;
+  for (const Row& row : rows) {
+    if (own == nullptr || is_own(row, *own)) {
+      latest = std::max(latest, row.window.until);
+    }
+  }
+  return latest;
 }
 
 }  // namespace
@@ -68,11 +73,7 @@ bool Registry::is_free(NodeId block, std::int32_t lanes, Instant clock) const {
 
 // Tick 0 for a block that was never used.
 Tick Registry::mark(NodeId block, std::int32_t lanes) const {
-  Tick latest;
-  for (const Row& row : rows(block, lanes)) {
-    latest = std::max(latest, row.window.until);
-  }
-  return latest;
+  return latest_end(rows(block, lanes));
 }
 
 std::optional<NodeId> Registry::last_released(const Terms& terms, Instant clock) const {
@@ -148,9 +149,11 @@ Answer Registry::release(std::int64_t token, std::optional<Instant> unused_from)
     if (row.token != token) {
       continue;
     }
-    row.holder_clock = std::max(row.holder_clock, now_);
+    row.window.until = released_until(layout_, row.window, unused_from.value_or(Instant::max()));
+    if (!unused_from || end_of(row) <= *unused_from) {
+      row.holder_clock = std::max(row.holder_clock, now_);
+    }
     if (unused_from) {
-      row.window.until = released_until(layout_, row.window, *unused_from);
       row.holder_clock = std::min(row.holder_clock, end_of(row) - layout_.tick);
     }
     row.released = true;
@@ -218,7 +221,7 @@ Answer Registry::acquire_for_server(const Terms& terms, Instant clock, std::int6
     return {Verdict::kBadPool};
   }
   const std::vector<Row> previous = previous_leases(terms, options.is_local, random);
-  if (!options.accept_clock && is_behind(previous, terms.holder, options.is_local ? now_ : clock)) {
+  if (!options.accept_clock && is_behind(previous, terms.holder, clock, now_)) {
     return {Verdict::kClockBehind};
   }
   if (options.patient) {
@@ -227,6 +230,8 @@ Answer Registry::acquire_for_server(const Terms& terms, Instant clock, std::int6
     }
   }
 
+  const Tick previous_end =
+      std::max({latest_end(previous), latest_end(rows_, &terms), latest_end(past_leases_, &terms)});
   Terms narrowed = terms;
   if (options.resuming && !terms.pinned && std::ranges::any_of(rows_, was_granted) &&
       !last_released(terms, clock)) {
@@ -238,7 +243,7 @@ Answer Registry::acquire_for_server(const Terms& terms, Instant clock, std::int6
   Answer granted = acquire(narrowed, clock, token);
   granted.follows = previous.empty() ? 0 : previous.front().grant_number;
   if (granted.verdict == Verdict::kDone && !options.accept_clock &&
-      may_share_tick_with_higher_node(previous, granted)) {
+      previous_end > granted.window.from) {
     granted.window.from = granted.window.from + 1;
   }
   return granted;

@@ -31,7 +31,7 @@ constexpr int kMostRegistries = kNodes / kOwnNodes;
 
 class Scenario {
  public:
-  Scenario(std::uint64_t seed, Options options) : world_{seed, options} {}
+  Scenario(std::uint64_t seed, bool trace) : world_{seed, trace} {}
 
   Totals run() {
     choose_settings();
@@ -273,6 +273,6 @@ class Scenario {
 
 }  // namespace
 
-Totals run_scenario(std::uint64_t seed, Options options) { return Scenario{seed, options}.run(); }
+Totals run_scenario(std::uint64_t seed, bool trace) { return Scenario{seed, trace}.run(); }
 
 }  // namespace snowflake::simulation

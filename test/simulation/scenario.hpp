@@ -7,6 +7,6 @@
 namespace snowflake::simulation {
 
 // Throws a Violation if a promise is broken.
-Totals run_scenario(std::uint64_t seed, Options options);
+Totals run_scenario(std::uint64_t seed, bool trace);
 
 }  // namespace snowflake::simulation

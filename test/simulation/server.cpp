@@ -265,16 +265,11 @@ void Server::acquire(const Claim& claim, ServerOptions options, Now asked,
   const Clock::Reading clock = machine_.clock.read();
   const auto body = [=, this](Registry& registry) {
     const std::int64_t token = 1 + world_.random.below(INT64_MAX);
-    const Answer answer =
-        registry.acquire_for_server(claim.terms, asked.wall, token, options, world_.random);
-    if (options.is_local && answer.verdict == Verdict::kClockBehind) {
-      machine_.ledger.refused_as_behind(machine_.clock.read());
-    }
-    return answer;
+    return registry.acquire_for_server(claim.terms, asked.wall, token, options, world_.random);
   };
   send({body}, [=, this](Reply reply) {
-    if (reply.is(Verdict::kClockBehind) && !options.is_local && !machine_.has_twin) {
-      machine_.ledger.refused_as_behind(clock);
+    if (reply.is(Verdict::kClockBehind) && !machine_.has_twin) {
+      Ledger::rollback_reported(Micros{1}, clock);
     }
     // A grant in doubt is kept for a claimant that never draws, until a heartbeat confirms it.
     if (reply.is(Verdict::kDone) || (reply.in_doubt && !in_transaction_)) {
@@ -324,9 +319,6 @@ void Server::release(const std::function<void(bool)>& then) {
   }
   world_.trace(machine_.number, "releases from",
                world_.layout.tick_at(surrender->unused_from).count);
-  if (!tenure_.generator().last_id()) {
-    machine_.ledger.released_unused_lease();
-  }
   const auto body = [=](Registry& registry) {
     return registry.release(to_number(surrender->token), surrender->unused_from);
   };
@@ -407,9 +399,9 @@ void Server::commit_claim() {
     end_claim(transaction_.request.commits);
     return;
   }
-  if (machine_.clock.error() > world_.max_clock_jump && !world_.options.strict) {
-    machine_.trusted_wrong_date = true;
-    ++world_.totals[kGapLeapAtCommit];
+  if (!next_step(now())) {
+    end_claim(false);
+    return;
   }
   const Instant true_end = std::max(now().wall, tenure_.generator().reached());
   const auto body = [=](Registry& registry) {

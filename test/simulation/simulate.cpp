@@ -1,4 +1,4 @@
-// Runs a series of seeds. The environment chooses: SEEDS, FIRST_SEED, TRACE, STRICT.
+// Runs a series of seeds. The environment chooses: SEEDS, FIRST_SEED, TRACE.
 
 #include <algorithm>
 #include <cstdlib>
@@ -20,25 +20,24 @@ std::uint64_t setting(const char* name, std::uint64_t otherwise) {
   return text.empty() ? otherwise : std::stoull(text);
 }
 
-Totals run_seed(std::uint64_t seed, Options options) {
+Totals run_seed(std::uint64_t seed, bool trace) {
   try {
-    return run_scenario(seed, options);
+    return run_scenario(seed, trace);
   } catch (const Violation& violation) {
     const std::string number = std::to_string(seed);
-    throw Violation{"seed " + number + ": " + violation.what() +
-                    "\nTo replay it: FIRST_SEED=" + number + " SEEDS=1 TRACE=1 " +
-                    (options.strict ? "STRICT=1 " : "") + "make test-simulation"};
+    throw Violation{"seed " + number + ": " + violation.what() + "\nTo replay it: FIRST_SEED=" +
+                    number + " SEEDS=1 TRACE=1 make test-simulation"};
   }
 }
 
 void run_series() {
   const std::uint64_t first = setting("FIRST_SEED", 1);
   const std::uint64_t seeds = setting("SEEDS", kDefaultSeeds);
-  const Options options{setting("TRACE", 0) != 0, setting("STRICT", 0) != 0};
+  const bool trace = setting("TRACE", 0) != 0;
   Totals totals{};
   for (std::uint64_t seed = first; seed < first + seeds; ++seed) {
-    const Totals run = run_seed(seed, options);
-    if (seed % 100 == 0 && run != run_seed(seed, {})) {
+    const Totals run = run_seed(seed, trace);
+    if (seed % 100 == 0 && run != run_seed(seed, false)) {
       throw Violation{"seed " + std::to_string(seed) + " does not replay"};
     }
     std::ranges::transform(totals, run, totals.begin(), std::plus{});

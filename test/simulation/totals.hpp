@@ -31,9 +31,6 @@ enum Count : std::uint8_t {
   kCommitsInDoubt,
   kOrderExcusedByClock,
   kOrderExcusedByRegistry,
-  kGapSameTick,
-  kGapUnusedLease,
-  kGapLeapAtCommit,
   kCounts,
 };
 
@@ -61,9 +58,6 @@ inline constexpr std::array<const char*, kCounts> kCountNames{
     "commits in doubt",
     "restarts out of order: clock stepped back within a heartbeat",
     "restarts out of order: clock stepped back, and the last lease was replaced",
-    "known gap: restarts out of order within one tick",
-    "known gap: false rollbacks after the release of an unused lease",
-    "known gap: local claims committed on the wrong date",
 };
 
 using Totals = std::array<std::int64_t, kCounts>;

@@ -29,16 +29,11 @@ struct Hazards {
   int eviction = 0;
 };
 
-struct Options {
-  bool trace = false;
-  bool strict = false;  // the registry's known gaps fail a run, instead of being counted
-};
-
 class World {
  public:
   using Event = std::function<void()>;
 
-  World(std::uint64_t seed, Options chosen) : random{seed}, options{chosen} {}
+  World(std::uint64_t seed, bool trace) : random{seed}, tracing{trace} {}
 
   Micros now() const { return now_; }
   void after(Micros delay, Event event) { events_.emplace(now_ + delay, std::move(event)); }
@@ -72,14 +67,14 @@ class World {
 
   template <typename... Words>
   void trace(const Words&... words) const {
-    if (options.trace) {
+    if (tracing) {
       std::cout << now_.count();
       ((std::cout << ' ' << words), ...) << '\n';
     }
   }
 
   Random random;
-  Options options;
+  bool tracing;
   Totals totals{};
   Hazards hazards;
   Layout layout;

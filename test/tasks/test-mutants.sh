@@ -31,7 +31,7 @@ build_simulation() {
 }
 
 simulate() {
-  FIRST_SEED=1 SEEDS=500 TRACE=0 STRICT=0 "$work/build/simulate"
+  FIRST_SEED=1 SEEDS=500 TRACE=0 "$work/build/simulate"
 }
 
 simulation_catches() {

@@ -115,7 +115,7 @@ TEST_F(TenureTest, ReleasesFromTheFirstUnusedTick) {
 // Otherwise the next window could open on the same word.
 TEST_F(TenureTest, KeepsTheOpeningTickOfAnUnusedLease) {
   tenure.retire();
-  EXPECT_EQ(unused_from(), at(1001));
+  EXPECT_EQ(unused_from(), at(1000) + Micros{1});
 }
 
 TEST_F(TenureTest, ALateHeartbeatDoesNotReopenARetiredLease) {
@@ -130,7 +130,7 @@ TEST_F(TenureTest, GivesBackAWindowWithNoRoomAboveTheLastId) {
   acquire(grant(6, 2000, 3000));
   EXPECT_EQ(draw(2500), Outcome::kClosed);
   EXPECT_FALSE(tenure.lease());
-  EXPECT_EQ(unused_from(), at(2000));
+  EXPECT_EQ(unused_from(), at(2000) + Micros{1});
 }
 
 TEST_F(TenureTest, DoesNotAcquireBehindTheLastIdUnlessTheClockIsAccepted) {
