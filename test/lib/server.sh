@@ -3,6 +3,7 @@
 
 # Starts a server on a private socket, points PG* at it, and removes it when the task ends.
 # Arguments are lines for postgresql.conf.
+# shellcheck disable=SC2120 # the tasks pass arguments
 start_server() {
   local directory
   directory=$(unprivileged mktemp -d /tmp/snowflake-server.XXXXXX)

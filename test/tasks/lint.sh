@@ -10,13 +10,14 @@ CI=true prepare_installation
 need_node_modules
 cd "$tree" || exit
 chosen=("$@")
+failed=false
 
 # Runs a command on the files whose names match a pattern. Options for xargs may come first.
 check() {
   local pattern=$1
   shift
   find "${chosen[@]:-.}" -name node_modules -prune -o -type f -print | { grep -E "$pattern" || true; } |
-    sort | xargs -r "$@"
+    sort | xargs -r "$@" || failed=true
 }
 
 check '\.[ch]pp$' clang-format --dry-run --Werror
@@ -34,4 +35,5 @@ check '\.cpp$' -P "$jobs" -I {} clang-tidy --quiet {} -- -std=c++20 -fno-caret-d
 cd "$scratch" || exit
 start_server
 psql -X -q -v ON_ERROR_STOP=1 -f "$tree/test/plpgsql_check.sql"
+! $failed || fail "lint found the problems above"
 echo "Lint passed"
