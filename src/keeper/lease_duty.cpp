@@ -98,13 +98,20 @@ void record_failure(Slot& slot, const Answer& answer, const Attempt& outcome) {
 }  // namespace
 
 // The lock on the extension comes first in a drop, so it rules out a deadlock. But any role can
-// hold that one, with ALTER ... DEPENDS ON EXTENSION, and then a table's must do.
+// hold that one, with ALTER ... DEPENDS ON EXTENSION. Then the keeper takes every lock that it could
+// come to wait for, without waiting.
 bool pin_extension(SlotKey key) {
+  constexpr auto kRelations = std::to_array(
+      {"snowflake_claim", "node_registry", "snowflake_past_leases", "snowflake_history",
+       "snowflake_registry_settings", "snowflake_segment_definitions", "snowflake_segment_marks",
+       "snowflake_segment_registries", "snowflake_counter_days"});
+  const auto try_lock = [](const char* name) {
+    return ConditionalLockRelationOid(table_oid(name), AccessShareLock);
+  };
   LOCKTAG lock;
   SET_LOCKTAG_OBJECT(lock, key.database, ExtensionRelationId, key.extension, 0);
   const bool pinned = LockAcquire(&lock, AccessShareLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
-  return is_installed(key) &&
-         (pinned || ConditionalLockRelationOid(table_oid("snowflake_claim"), AccessShareLock));
+  return is_installed(key) && (pinned || std::ranges::all_of(kRelations, try_lock));
 }
 
 LeaseRound look_after_lease(Slot& slot, SlotKey key) {

@@ -58,6 +58,11 @@ $blocker->query_safe('BEGIN READ WRITE; ALTER FUNCTION spring() DEPENDS ON EXTEN
 my $window = $server->status('extract(epoch FROM valid_until)', 'app');
 ok($server->await("SELECT extract(epoch FROM valid_until) > $window FROM snowflake_status", 'app'), 'nor does a lock on the extension');
 $blocker->quit;
+$server->sql(q{SET ROLE NONE; SET default_transaction_read_only = off; SELECT snowflake_claim_node(lease => '300 ms')}, 'app');
+is($server->error(q{SET ROLE NONE; BEGIN READ WRITE;
+    ALTER FUNCTION spring() DEPENDS ON EXTENSION snowflake;
+    LOCK node_registry; SELECT pg_sleep(1.5); LOCK snowflake_claim}, 'app'),
+    '', 'a slow DROP EXTENSION, which takes those locks, meets no deadlock');
 like($server->error($_, 'app', role => 'owner'), qr/42501/, "the owner cannot $_")
   for 'SELECT snowflake_claim_node(9)', 'SELECT snowflake_release_node()', q{SELECT snowflake_acquire_lease('thief')},
   'SELECT snowflake_release_lease(gen_random_uuid())', 'SET default_transaction_read_only = off; ALTER DATABASE app SET snowflake.auto_claim = on';
