@@ -204,11 +204,12 @@ DECLARE
   hash bytea := @extschema@._snowflake_token_hash(token);
 BEGIN
   UPDATE @extschema@.node_registry r SET
-    -- A holder that names a time inside a tick may still have been waiting for that tick.
+    -- A holder that names a tick's end has used that tick. One that names a time inside it may
+    -- still have been waiting for it.
     (valid_until, holder_clock) = (
       SELECT coalesce(new_end, r.valid_until),
-        least(new_end - @extschema@._snowflake_tick(), greatest(r.holder_clock,
-          CASE WHEN new_end <= unused_from OR unused_from IS NULL THEN clock_timestamp() END))
+        least(new_end - @extschema@._snowflake_tick(),
+          CASE WHEN new_end = unused_from THEN new_end ELSE r.holder_clock END)
       FROM @extschema@._snowflake_released_until(r.valid_from, r.valid_until, unused_from) new_end),
     released_at = clock_timestamp(),
     token_hash = NULL

@@ -150,11 +150,10 @@ Answer Registry::release(std::int64_t token, std::optional<Instant> unused_from)
       continue;
     }
     row.window.until = released_until(layout_, row.window, unused_from.value_or(Instant::max()));
-    if (!unused_from || end_of(row) <= *unused_from) {
-      row.holder_clock = std::max(row.holder_clock, now_);
-    }
     if (unused_from) {
-      row.holder_clock = std::min(row.holder_clock, end_of(row) - layout_.tick);
+      const Instant last_tick = end_of(row) - layout_.tick;
+      row.holder_clock =
+          end_of(row) == *unused_from ? last_tick : std::min(row.holder_clock, last_tick);
     }
     row.released = true;
     row.token = 0;

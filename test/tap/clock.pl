@@ -35,6 +35,18 @@ is($server->status('state, clock_rollbacks > 0'), 'refusing|t', 'that the status
 $server->step_clock(0);
 cmp_ok($server->await_id, '>', $last, 'ids resume once the clock has caught up');
 
+$server->sql('SELECT snowflake_claim_node(lease => \'1 h\')');
+$server->await(q{SELECT heartbeat_at > claimed_at FROM node_registry WHERE released_at IS NULL});
+$moment = time;
+$server->freeze_clock($moment + 3);
+$last = $server->sql('SELECT snowflake_nextval()');
+$server->freeze_clock($moment + 1);
+$server->restart;
+like($server->error('SELECT snowflake_nextval()'), qr/58000: clock moved backwards/, 'a step between the last id and a clean restart is noticed');
+$server->step_clock(0);
+cmp_ok($server->await_id, '>', $last, 'and costs no order');
+$server->sql('SELECT snowflake_claim_node()');
+
 $server->freeze_clock(time + 1);
 $server->sql('SELECT snowflake_nextval()');
 my $many = $server->spawn('SELECT snowflake_nextvals(4096)');
