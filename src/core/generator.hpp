@@ -59,7 +59,7 @@ class Generator {
  public:
   // Draws up to `wanted` ids, all of one tick.
   template <typename Clock>
-  Draw draw(Audience audience, Clock&& read_clock, std::int32_t wanted = 1) {
+  [[gnu::always_inline]] Draw draw(Audience audience, Clock&& read_clock, std::int32_t wanted = 1) {
     for (;;) {
       Id last = word_.load(std::memory_order_acquire);
       if (last < 0 || audience_.load(std::memory_order_acquire) != audience) {
@@ -135,13 +135,14 @@ class Generator {
     return first + std::min(room, (wanted - 1) * (counter & -counter));
   }
 
-  Draw after(Id last, Instant now) const {
+  // Inlined, so that a Draw stays in registers.
+  [[gnu::always_inline]] Draw after(Id last, Instant now) const {
     using Outcome = Draw::Outcome;
     const int time_shift = time_shift_.load(kRelaxed);
     const Micros tick_length{tick_micros_.load(kRelaxed)};
     const std::int64_t last_tick = last >> time_shift;
     const Micros elapsed = now - start_of(last_tick);
-    if (elapsed < Micros{0}) {
+    if (elapsed < Micros{0}) [[unlikely]] {
       return {.outcome = Outcome::kTooEarly,
               .wait = -elapsed,
               .rollback = std::max(reached(last) - now, Micros{0})};
@@ -149,14 +150,14 @@ class Generator {
 
     const bool same_tick = elapsed < tick_length;
     const std::int64_t tick = same_tick ? last_tick : last_tick + elapsed / tick_length;
-    if (tick >= until_.load(kRelaxed)) {
+    if (tick >= until_.load(kRelaxed)) [[unlikely]] {
       return {.outcome = Outcome::kWindowEnded};
     }
 
     const Id counter = counter_mask_.load(kRelaxed);
     const Id step = counter & -counter;
     const bool full = (last & counter) == counter;
-    if (same_tick) {
+    if (same_tick) [[likely]] {
       return full ? Draw{.outcome = Outcome::kTickFull, .wait = tick_length - elapsed}
                   : Draw{.outcome = Outcome::kIssued, .id = last + step};
     }

@@ -26,7 +26,7 @@ Access access;
 constexpr Id kNoId = -1;
 Id last_id = kNoId;
 
-inline Draw try_to_draw(Access through, std::int32_t wanted) {
+pg_attribute_always_inline Draw try_to_draw(Access through, std::int32_t wanted) {
   return through.slot != nullptr
              ? through.slot->tenure.generator().draw(through.audience, wall_clock, wanted)
              : Draw{};

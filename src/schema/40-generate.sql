@@ -29,11 +29,22 @@ COMMENT ON FUNCTION snowflake_claim_node(
 CREATE FUNCTION snowflake_release_node() RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION snowflake_release_node() IS 'gives the lease back and forgets the claim';
 
-CREATE FUNCTION snowflake_nextval() RETURNS bigint LANGUAGE c PARALLEL SAFE AS 'MODULE_PATHNAME';
+-- See src/pg/copy_batching.cpp. Its argument keeps SQL from calling it, and its cost keeps the
+-- planner from copying a call into a function that it inlines.
+CREATE FUNCTION _snowflake_nextval_for_copy(internal) RETURNS bigint
+  LANGUAGE c STABLE COST 100 AS 'MODULE_PATHNAME', 'snowflake_nextval';
+COMMENT ON FUNCTION _snowflake_nextval_for_copy IS 'internal: snowflake_nextval, as COPY calls it';
+
+CREATE FUNCTION _snowflake_nextval_support(internal) RETURNS internal
+  LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'snowflake_nextval_support';
+COMMENT ON FUNCTION _snowflake_nextval_support IS 'internal: lets COPY insert in batches';
+
+CREATE FUNCTION snowflake_nextval() RETURNS bigint LANGUAGE c PARALLEL SAFE
+  SUPPORT @extschema@._snowflake_nextval_support AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION snowflake_nextval() IS 'a new id';
 
-CREATE FUNCTION snowflake_id() RETURNS bigint
-  LANGUAGE c PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_nextval';
+CREATE FUNCTION snowflake_id() RETURNS bigint LANGUAGE c PARALLEL SAFE
+  SUPPORT @extschema@._snowflake_nextval_support AS 'MODULE_PATHNAME', 'snowflake_nextval';
 COMMENT ON FUNCTION snowflake_id() IS
   'a new id, for clients that take any default containing "nextval" for a sequence';
 
