@@ -98,8 +98,8 @@ void record_failure(Slot& slot, const Answer& answer, const Attempt& outcome) {
 }  // namespace
 
 // The lock on the extension comes first in a drop, so it rules out a deadlock. But any role can
-// hold that one, with ALTER ... DEPENDS ON EXTENSION. Then the keeper takes every lock that it could
-// come to wait for, without waiting.
+// hold that one, with ALTER ... DEPENDS ON EXTENSION. Then the keeper takes every lock that it
+// could come to wait for, without waiting.
 bool pin_extension(SlotKey key) {
   constexpr auto kRelations = std::to_array(
       {"snowflake_claim", "node_registry", "snowflake_past_leases", "snowflake_history",

@@ -65,12 +65,10 @@ copy_sources() {
 # Copies the PostgreSQL installation under the given root. It finds its own files from there.
 copy_postgres() {
   local root=$1 directory
-  [[ $root/copied -nt $("$pg_config" --bindir)/postgres ]] && return
   for directory in $("$pg_config" --bindir --pkglibdir --sharedir); do
     mkdir -p "$root$directory"
     rsync -rlpt --exclude 'snowflake*' --exclude bitcode "$directory/" "$root$directory/"
   done
-  touch "$root/copied"
 }
 
 make_extension() {

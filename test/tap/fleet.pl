@@ -30,7 +30,8 @@ my $UNTIL_STOPPED = $INSERT . 'SELECT 1 / (1 - count(*)) FROM stop';
 my @loads = map { $_->load($UNTIL_STOPPED, qw(-c 2 -T 600)) } @shards;
 
 sub await_inserts {
-    for my $shard (@_) {
+    my @busy = @_;
+    for my $shard (@busy) {
         $shard->await('SELECT count(*) > 2000 + ' . $shard->sql('SELECT count(*) FROM t') . ' FROM t');
     }
     return;

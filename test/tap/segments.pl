@@ -7,7 +7,8 @@ use Test::More;
 my ($registry, $alpha, $beta) = map { Server->launch($_) } qw(registry alpha beta);
 
 sub distinct {
-    my %seen = map { $_ => 1 } map { split /\n/ } @_;
+    my @outputs = @_;
+    my %seen    = map { $_ => 1 } map { split /\n/ } @outputs;
     return scalar keys %seen;
 }
 
