@@ -44,6 +44,20 @@ BEGIN READ ONLY;
 SELECT snowflake_nextval() > 0 AS works, lastval(), pg_current_xact_id_if_assigned();
 COMMIT;
 
+-- It takes no lock and writes no WAL.
+BEGIN;
+SELECT count(snowflake_nextval()) FROM generate_series(1, 10000);
+SELECT locktype, relation::regclass FROM pg_locks WHERE pid = pg_backend_pid() ORDER BY 1;
+COMMIT;
+DO $$
+DECLARE
+  plan json;
+BEGIN
+  EXECUTE 'EXPLAIN (ANALYZE, WAL, FORMAT JSON) SELECT snowflake_nextvals(10000)' INTO plan;
+  RAISE NOTICE '% WAL records', plan -> 0 -> 'Plan' ->> 'WAL Records';
+END
+$$;
+
 -- Parallel workers draw from the same word.
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;

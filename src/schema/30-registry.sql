@@ -32,11 +32,20 @@ CREATE TABLE snowflake_past_leases (
   holder text NOT NULL,
   host text,
   valid_from timestamptz NOT NULL,
-  valid_until timestamptz NOT NULL
+  valid_until timestamptz NOT NULL,
+  holder_clock timestamptz,
+  grant_number bigint NOT NULL DEFAULT 0,
+  was_received boolean NOT NULL DEFAULT false
 );
 CREATE INDEX snowflake_past_leases_node_id_idx ON snowflake_past_leases (node_id, valid_until);
 CREATE INDEX snowflake_past_leases_holder_idx ON snowflake_past_leases (holder, valid_until);
+CREATE INDEX snowflake_past_leases_grant_idx ON snowflake_past_leases (holder, grant_number);
 COMMENT ON TABLE snowflake_past_leases IS 'the leases that node_registry no longer shows';
+
+CREATE FUNCTION _snowflake_was_received(r @extschema@.node_registry) RETURNS boolean
+  LANGUAGE sql IMMUTABLE RETURN r.heartbeat_at > r.claimed_at OR r.released_at IS NOT NULL;
+COMMENT ON FUNCTION _snowflake_was_received IS
+  'internal: whether a lease''s holder has shown that it got the token';
 
 CREATE VIEW snowflake_history AS
   SELECT node_id, holder, host, valid_from, valid_until FROM @extschema@.snowflake_past_leases

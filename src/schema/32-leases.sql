@@ -107,8 +107,10 @@ COMMENT ON FUNCTION _snowflake_begin_grant IS 'internal: the first step of every
 
 CREATE FUNCTION _snowflake_record_grant(r @extschema@.node_registry) RETURNS void LANGUAGE sql
 BEGIN ATOMIC
-  INSERT INTO @extschema@.snowflake_past_leases (node_id, holder, host, valid_from, valid_until)
-  SELECT old_row.node_id, old_row.holder, old_row.host, old_row.valid_from, old_row.valid_until
+  INSERT INTO @extschema@.snowflake_past_leases
+    (node_id, holder, host, valid_from, valid_until, holder_clock, grant_number, was_received)
+  SELECT old_row.node_id, old_row.holder, old_row.host, old_row.valid_from, old_row.valid_until,
+    old_row.holder_clock, old_row.grant_number, @extschema@._snowflake_was_received(old_row)
   FROM @extschema@.node_registry old_row WHERE old_row.node_id = (r).node_id;
   INSERT INTO @extschema@.node_registry SELECT (r).*
   ON CONFLICT (node_id) DO UPDATE SET

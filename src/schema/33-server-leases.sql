@@ -37,16 +37,28 @@ COMMENT ON FUNCTION _snowflake_previous_leases IS
 
 CREATE FUNCTION _snowflake_check_order(holder text, host text, is_local boolean, clock timestamptz)
   RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+#variable_conflict use_variable
 DECLARE
   reached timestamptz;
 BEGIN
+  -- Its last lease may be in the history by now, or be followed by grants whose answers were lost.
+  -- Earlier ones don't count, so that accept_clock lasts.
+  WITH own AS NOT MATERIALIZED (
+    SELECT r.grant_number, r.holder_clock, @extschema@._snowflake_was_received(r) AS was_received
+    FROM @extschema@.node_registry r WHERE r.holder = holder AND r.host = host
+    UNION ALL
+    SELECT p.grant_number, p.holder_clock, p.was_received
+    FROM @extschema@.snowflake_past_leases p WHERE p.holder = holder AND p.host = host
+  )
+  SELECT max(own.holder_clock) INTO reached FROM own WHERE own.grant_number >=
+    (SELECT coalesce(max(own.grant_number), 0) FROM own WHERE own.was_received);
   -- Another holder's clock says nothing about ours, but the registry's does if it is ours.
-  SELECT max(CASE WHEN p.holder = _snowflake_check_order.holder THEN p.holder_clock
-    ELSE least(p.holder_clock, p.heartbeat_at) END)
-  INTO reached FROM @extschema@._snowflake_previous_leases(holder, host, is_local) p
-  -- That holder may have written its row since `clock` was read.
-  WHERE p.holder = _snowflake_check_order.holder
-    OR least(p.holder_clock, p.heartbeat_at) > clock_timestamp();
+  SELECT greatest(reached, max(CASE WHEN r.holder = holder THEN r.holder_clock
+    -- That holder may have written its row since `clock` was read.
+    WHEN least(r.holder_clock, r.heartbeat_at) > clock_timestamp()
+    THEN least(r.holder_clock, r.heartbeat_at) END))
+  INTO reached FROM @extschema@.node_registry r
+  WHERE is_local AND r.grant_number = (SELECT max(l.grant_number) FROM @extschema@.node_registry l);
   IF reached > clock THEN
     RAISE system_error USING
       MESSAGE = format('clock moved backwards by %s ms',

@@ -15,7 +15,7 @@ void Ledger::issued(Id id, Clock::Reading clock) {
     excuse_disorder(id, *last_, clock);
   }
   ids_.push_back(id);
-  last_ = {id, clock.steps_back, grant_number_, heartbeat_};
+  last_ = {id, clock.steps_back, heartbeat_};
 }
 
 // Within one life of a server there is no excuse. Across a restart the registry is all it has.
@@ -25,8 +25,8 @@ void Ledger::excuse_disorder(Id id, const Last& last, Clock::Reading clock) {
   const bool stepped_back = last.before_restart && clock.steps_back > last.steps_back;
   if (stepped_back && layout.tick_of(id) >= known) {
     ++world_->totals[kOrderExcusedByClock];
-  } else if (stepped_back && last.forgotten) {
-    ++world_->totals[kOrderExcusedByRegistry];
+  } else if (stepped_back && has_twin_) {
+    ++world_->totals[kOrderExcusedByTwin];
   } else {
     throw Violation{"not ordered: id " + to_string(id) + " came after " + to_string(last.id)};
   }
@@ -39,16 +39,12 @@ void Ledger::rollback_reported(Micros distance, Clock::Reading clock) {
   }
 }
 
-void Ledger::granted(const Answer& answer, Instant clock) {
-  if (last_ && last_->before_restart && grant_number_ == 0) {
-    last_->forgotten = answer.follows != last_->grant_number;
-  }
-  grant_number_ = answer.grant_number;
+void Ledger::granted(Instant clock, bool has_twin) {
   heartbeat_ = clock;
+  has_twin_ = has_twin;
 }
 
 void Ledger::restarted() {
-  grant_number_ = 0;
   if (last_) {
     last_->before_restart = true;
   }

@@ -24,7 +24,7 @@ class Ledger {
   static void rollback_reported(Micros distance, Clock::Reading clock);
 
   // What order is promised from here on depends on these.
-  void granted(const Answer& answer, Instant clock);
+  void granted(Instant clock, bool has_twin);
   void heartbeat_acknowledged(Instant clock) { heartbeat_ = std::max(heartbeat_, clock); }
   void restarted();
   void clock_accepted() { last_ = last_before_claim_ = std::nullopt; }
@@ -42,10 +42,8 @@ class Ledger {
   struct Last {
     Id id = 0;
     int steps_back = 0;
-    std::int64_t grant_number = 0;
     Instant heartbeat;
     bool before_restart = false;
-    bool forgotten = false;  // by the registry, when the restarted server asked for a lease
   };
 
   void excuse_disorder(Id id, const Last& last, Clock::Reading clock);
@@ -55,8 +53,8 @@ class Ledger {
   std::optional<Last> last_;
   std::size_t ids_before_claim_ = 0;
   std::optional<Last> last_before_claim_;
-  std::int64_t grant_number_ = 0;
   Instant heartbeat_;
+  bool has_twin_ = false;
 };
 
 // Sorts the values, and checks that none comes twice.

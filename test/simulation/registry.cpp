@@ -41,14 +41,6 @@ void add_latest(std::span<const Row> rows, Filter wanted, Random& random, std::v
   }
 }
 
-bool is_behind(std::span<const Row> previous, int holder, Instant clock, Instant now) {
-  return std::ranges::any_of(previous, [&](const Row& row) {
-    return row.holder == holder
-               ? clock < row.holder_clock
-               : std::max(clock, now) < std::min(row.holder_clock, row.heartbeat_at);
-  });
-}
-
 Tick latest_end(std::span<const Row> rows, const Terms* own = nullptr) {
   Tick latest;
   for (const Row& row : rows) {
@@ -69,6 +61,10 @@ bool Registry::is_free(const Row& row, Instant clock) const {
 bool Registry::is_free(NodeId block, std::int32_t lanes, Instant clock) const {
   return std::ranges::all_of(rows(block, lanes),
                              [&](const Row& row) { return is_free(row, clock); });
+}
+
+std::int64_t Registry::last_grant_number() const {
+  return std::ranges::max(rows_, {}, &Row::grant_number).grant_number;
 }
 
 // Tick 0 for a block that was never used.
@@ -117,15 +113,15 @@ Answer Registry::acquire(const Terms& terms, Instant clock, std::int64_t token) 
     return {terms.pinned ? Verdict::kNodeHeld : Verdict::kPoolUsedUp};
   }
   const Window window = grant_window(layout_, mark(*block, terms.lanes), clock, terms.lease);
-  const std::int64_t number = std::ranges::max(rows_, {}, &Row::grant_number).grant_number + 1;
+  const std::int64_t number = last_grant_number() + 1;
   for (NodeId node = *block; node < *block + terms.lanes; ++node) {
     if (was_granted(rows_.at(node))) {
       past_leases_.push_back(rows_.at(node));
     }
-    rows_.at(node) = {node,        terms.holder, terms.host, now_,   window, false,
-                      terms.lease, terms.lanes,  clock,      number, token};
+    rows_.at(node) = {node,  terms.holder, terms.host,  now_,  now_,   window,
+                      false, terms.lease,  terms.lanes, clock, number, token};
   }
-  return {.node = *block, .window = window, .token = token, .grant_number = number};
+  return {.node = *block, .window = window, .token = token};
 }
 
 Answer Registry::heartbeat(std::int64_t token, Instant clock) {
@@ -179,6 +175,32 @@ std::vector<Row> Registry::previous_leases(const Terms& terms, bool is_local,
   return found;
 }
 
+bool Registry::is_behind(const Terms& terms, bool is_local, Instant clock) const {
+  std::vector<Row> own;
+  std::int64_t last_received = 0;
+  for (const auto leases : {rows(), past_leases()}) {
+    for (const Row& row : leases) {
+      if (is_own(row, terms)) {
+        own.push_back(row);
+        const bool was_received = row.heartbeat_at > row.claimed_at || row.released;
+        last_received = std::max(last_received, was_received ? row.grant_number : 0);
+      }
+    }
+  }
+  const auto is_own_ahead = [&](const Row& row) {
+    return row.grant_number >= last_received && clock < row.holder_clock;
+  };
+  const std::int64_t latest = last_grant_number();
+  const auto is_ahead = [&](const Row& row) {
+    return was_granted(row) && row.grant_number == latest &&
+           (row.holder == terms.holder
+                ? clock < row.holder_clock
+                : std::max(clock, now_) < std::min(row.holder_clock, row.heartbeat_at));
+  };
+  return std::ranges::any_of(own, is_own_ahead) ||
+         (is_local && std::ranges::any_of(rows_, is_ahead));
+}
+
 std::optional<NodeId> Registry::random_block(const Terms& terms, Instant clock,
                                              std::span<const Row> avoided, Random& random) const {
   std::vector<NodeId> candidates = blocks(terms);
@@ -220,7 +242,7 @@ Answer Registry::acquire_for_server(const Terms& terms, Instant clock, std::int6
     return {Verdict::kBadPool};
   }
   const std::vector<Row> previous = previous_leases(terms, options.is_local, random);
-  if (!options.accept_clock && is_behind(previous, terms.holder, clock, now_)) {
+  if (!options.accept_clock && is_behind(terms, options.is_local, clock)) {
     return {Verdict::kClockBehind};
   }
   if (options.patient) {
@@ -240,7 +262,6 @@ Answer Registry::acquire_for_server(const Terms& terms, Instant clock, std::int6
     }
   }
   Answer granted = acquire(narrowed, clock, token);
-  granted.follows = previous.empty() ? 0 : previous.front().grant_number;
   if (granted.verdict == Verdict::kDone && !options.accept_clock &&
       previous_end > granted.window.from) {
     granted.window.from = granted.window.from + 1;

@@ -60,16 +60,13 @@ struct Answer {
   Window window;
   std::int64_t token = 0;
   Range range;
-
-  // For the checks alone: this grant, and the one that the registry took for the server's last.
-  std::int64_t grant_number = 0;
-  std::int64_t follows = 0;
 };
 
 struct Row {
   NodeId node = 0;
   int holder = 0;
   int host = 0;
+  Instant claimed_at;
   Instant heartbeat_at;
   Window window;
   bool released = false;
@@ -112,6 +109,8 @@ class Registry {
   bool is_skewed(Instant clock) const { return std::chrono::abs(clock - now_) > skew_; }
   bool is_free(const Row& row, Instant clock) const;
   bool is_free(NodeId block, std::int32_t lanes, Instant clock) const;
+  bool is_behind(const Terms& terms, bool is_local, Instant clock) const;
+  std::int64_t last_grant_number() const;
   Tick mark(NodeId block, std::int32_t lanes) const;
   std::optional<NodeId> last_released(const Terms& terms, Instant clock) const;
   std::optional<NodeId> choose_block(const Terms& terms, Instant clock) const;

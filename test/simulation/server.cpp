@@ -288,7 +288,7 @@ void Server::record_acquisition(const Claim& claim, const Answer& answer, Now as
                    is_private ? claimant(claim.id) : everyone(claim.id), asked);
   leased_for_ = claim.id;
   is_private_ = is_private;
-  machine_.ledger.granted(answer, asked.wall);
+  machine_.ledger.granted(asked.wall, machine_.has_twin);
   ++world_.totals[kLeases];
 }
 

@@ -30,7 +30,7 @@ enum Count : std::uint8_t {
   kMessagesRepeated,
   kCommitsInDoubt,
   kOrderExcusedByClock,
-  kOrderExcusedByRegistry,
+  kOrderExcusedByTwin,
   kCounts,
 };
 
@@ -57,7 +57,7 @@ inline constexpr std::array<const char*, kCounts> kCountNames{
     "messages repeated",
     "commits in doubt",
     "restarts out of order: clock stepped back within a heartbeat",
-    "restarts out of order: clock stepped back, and the last lease was replaced",
+    "restarts out of order: clock stepped back, and a clone has the same name",
 };
 
 using Totals = std::array<std::int64_t, kCounts>;

@@ -71,7 +71,7 @@ with_mutation src/core/generator.cpp 's/word_.store\(opening/word_.store(keep_or
   simulation_catches 'reopen with the old word' 'not unique|not leased'
 with_mutation test/simulation/registry_server.cpp 's/call.commits_durably/false/' \
   simulation_catches 'acknowledge before flush' 'not unique|not leased|not ordered'
-with_mutation src/core/generator.hpp 's/if \(.*>= until.*\) \{/if (false) {/' \
+with_mutation src/core/generator.hpp 's/tick >= until_.load\(kRelaxed\)/false/' \
   simulation_catches 'no window check' 'not unique|not leased|not ordered'
 with_mutation src/core/generator.hpp \
   's/^ *Id last = word_.load/const Instant early = read_clock();\n#define read_clock() early\n&/' \
