@@ -52,7 +52,9 @@ void handle_keeper_signals() {
 
 bool shutdown_requested() { return terminated != 0; }
 
+// The postmaster signals a process and then its group, so a second SIGTERM may be on its way.
 void allow_last_attempt() {
+  pqsignal(SIGTERM, SIG_IGN);
   terminated = 0;
   QueryCancelPending = 0;
 }

@@ -56,7 +56,7 @@ $server->sql(q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE query L
 like($many->error, qr/57014/, 'and they can be cancelled');
 like($server->error(q{SET snowflake.wait_timeout = '50ms'; SELECT snowflake_nextval()}), qr/55000: .*wait_timeout/, 'or time out');
 $server->freeze_clock(time + 2);
-is($server->sql('SELECT count(*), min(snowflake_sequence(id)) FROM snowflake_nextvals(4096) id'), '4096|0', 'the tick after a full one has all its ids');
+is($server->sql('SELECT count(*), min(snowflake_sequence(id)) FROM (SELECT snowflake_nextval() AS id FROM generate_series(1, 4096)) ids'), '4096|0', 'the tick after a full one has all its ids');
 
 $server->step_clock(3);
 $server->sql(q{

@@ -15,7 +15,7 @@ my $server = Server->launch('main', empty => 1);
 
 sub pick  { my @items = @_; return $items[ rand @items ] }
 sub flag  { my ($chance) = @_; return rand() < $chance ? 1 : 0 }
-sub stamp { my ($micros) = @_; return "('epoch'::timestamptz + interval '$micros us')" }
+sub stamp { my ($micros) = @_; return "('epoch'::timestamptz + $micros * interval '1 us')" }
 
 # Times lie on a grid of half ticks, or right beside it, to meet every boundary.
 sub offset {
