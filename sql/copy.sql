@@ -50,7 +50,12 @@ CREATE TABLE t (ids bigint[] DEFAULT twice(snowflake_nextval()), n integer);
 COPY t (n) FROM stdin;
 1
 \.
-SELECT ids[1] = ids[2] AS same FROM t;
+SET cpu_operator_cost = 0;
+COPY t (n) FROM stdin;
+2
+\.
+RESET cpu_operator_cost;
+DELETE FROM t RETURNING ids[1] = ids[2] AS same;
 
 -- The right that counts is that on the function in the default.
 CREATE ROLE regress_loader;

@@ -50,7 +50,8 @@ struct Draw {
   Outcome outcome = Outcome::kClosed;
   bool first_of_tick = false;
   Id id = 0;
-  Id last_id = 0;     // of a draw of several, which lie the layout's sequence step apart
+  Id last_id = 0;     // of a draw of several
+  Id step = 0;        // how far apart those lie
   Micros wait{};      // kTickFull, kTooEarly: until an id can be made
   Micros rollback{};  // kTooEarly: how far the clock went back; zero if the window is yet to start
 };
@@ -67,7 +68,10 @@ class Generator {
       }
       const Instant now = read_clock();
       Draw next = after(last, now);
-      next.last_id = wanted > 1 ? last_of_block(next.id, wanted) : next.id;
+      next.last_id = next.id;
+      if (wanted > 1) {
+        widen_to_block(next, wanted);
+      }
       // A refusal swaps the word for itself: it too must not rest on a mixture of two windows.
       const Id stored = next.outcome == Draw::Outcome::kIssued ? next.last_id : last;
       if (word_.compare_exchange_strong(last, stored, std::memory_order_acq_rel)) {
@@ -129,10 +133,10 @@ class Generator {
                                            : start_of(last >> time_shift_.load(kRelaxed));
   }
 
-  Id last_of_block(Id first, std::int32_t wanted) const {
+  void widen_to_block(Draw& draw, std::int32_t wanted) const {
     const Id counter = counter_mask_.load(kRelaxed);
-    const Id room = counter & ~first;
-    return first + std::min(room, (wanted - 1) * (counter & -counter));
+    draw.step = counter & -counter;
+    draw.last_id += std::min(counter & ~draw.id, (wanted - 1) * draw.step);
   }
 
   // Inlined, so that a Draw stays in registers.

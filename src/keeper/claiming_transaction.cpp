@@ -167,6 +167,7 @@ bool created_the_extension() {
 void give_up_lease(Slot& slot, const std::optional<Claim>& claim) {
   start_tending(slot);
   settle(slot, claim);
+  write_true_ends(slot);
   const std::optional<Surrender> surrender = locked([&] {
     slot.tenure.retire();
     return slot.tenure.surrender();
@@ -176,7 +177,6 @@ void give_up_lease(Slot& slot, const std::optional<Claim>& claim) {
   }
   // The surrender stays on record: if this is rolled back, the keeper sends it again.
   if (claim->registry().is_local()) {
-    write_true_ends(slot);
     release_lease(claim->registry(), *surrender);
   } else {
     try_to_release(claim->registry(), *surrender);
@@ -227,7 +227,7 @@ SQL_FUNCTION(snowflake_write_true_ends) {
 SQL_FUNCTION(snowflake_become_steward) {
   check_superuser("_snowflake_become_steward()");
   become_steward();
-  if (creating_extension) {
+  if (creating_extension && CurrentExtensionObject == installation().extension) {
     created_extension = CurrentExtensionObject;
     created_in = GetTopFullTransactionId();
   }

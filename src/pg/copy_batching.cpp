@@ -8,6 +8,7 @@ extern "C" {
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/supportnodes.h"
+#include "optimizer/optimizer.h"
 #include "tcop/pquery.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -40,7 +41,9 @@ bool may_execute(Oid function) {
 
 SQL_FUNCTION(snowflake_nextval_support) {
   const auto* request = reinterpret_cast<SupportRequestSimplify*>(PG_GETARG_POINTER(0));
-  if (!IsA(request, SupportRequestSimplify) || !copy_is_preparing(*request)) {
+  // The twin's cost, which is counted in operators, is what keeps it from being called twice.
+  if (!IsA(request, SupportRequestSimplify) || !copy_is_preparing(*request) ||
+      cpu_operator_cost <= 0) {
     PG_RETURN_POINTER(nullptr);
   }
   const Oid twin = find_twin();

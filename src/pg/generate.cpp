@@ -26,6 +26,12 @@ Access access;
 constexpr Id kNoId = -1;
 Id last_id = kNoId;
 
+struct Block {
+  Id first = 0;
+  Id last = 0;
+  Id step = 0;
+};
+
 pg_attribute_always_inline Draw try_to_draw(Access through, std::int32_t wanted) {
   return through.slot != nullptr
              ? through.slot->tenure.generator().draw(through.audience, wall_clock, wanted)
@@ -64,7 +70,7 @@ void await_tick(Slot& slot, const Draw& draw, const KeeperWait& wait, bool alrea
   nap(std::min<Micros>(draw.wait, Millis{50}), "SnowflakeTick");
 }
 
-pg_noinline IdRange draw_slowly(std::int32_t wanted) {
+pg_noinline Block draw_slowly(std::int32_t wanted) {
   KeeperWait wait;
   bool waited_for_tick = false;
   for (Access through = access;;) {
@@ -74,7 +80,7 @@ pg_noinline IdRange draw_slowly(std::int32_t wanted) {
       if (through.slot->keeper_is_absent()) {
         recall_keeper(*through.slot);
       }
-      return {draw.id, draw.last_id};
+      return {draw.id, draw.last_id, draw.step};
     }
     if (draw.outcome == Outcome::kTickFull || draw.outcome == Outcome::kTooEarly) {
       await_tick(*through.slot, draw, wait, std::exchange(waited_for_tick, true));
@@ -84,7 +90,7 @@ pg_noinline IdRange draw_slowly(std::int32_t wanted) {
   }
 }
 
-pg_attribute_always_inline IdRange next_ids(std::int32_t wanted) {
+pg_attribute_always_inline Block next_ids(std::int32_t wanted) {
   const Draw draw = try_to_draw(access, wanted);
   if (unlikely(draw.outcome != Outcome::kIssued)) {
     return draw_slowly(wanted);
@@ -92,7 +98,7 @@ pg_attribute_always_inline IdRange next_ids(std::int32_t wanted) {
   if (unlikely(draw.first_of_tick) && access.slot->keeper_is_absent()) {
     recall_keeper(*access.slot);
   }
-  return {draw.id, draw.last_id};
+  return {draw.id, draw.last_id, draw.step};
 }
 
 // One call of snowflake_nextvals(). Its ids are drawn in blocks, which share a reading of the clock
@@ -100,7 +106,7 @@ pg_attribute_always_inline IdRange next_ids(std::int32_t wanted) {
 // slow reader still gets the latest ids; and blocks grow only while none is dropped.
 class Batch {
  public:
-  Batch(std::int32_t count, Id step) : left_(count), step_(step) {}
+  explicit Batch(std::int32_t count) : left_(count) {}
 
   bool done() const { return left_ == 0; }
 
@@ -109,7 +115,7 @@ class Batch {
     const Micros time = coarse_uptime();
     if (block_.first < block_.last && time == drawn_at_ && access.slot != nullptr &&
         access.slot->tenure.generator().is_latest(block_.last)) {
-      block_.first += step_;
+      block_.first += block_.step;
     } else {
       size_ =
           block_.first == block_.last && time == drawn_at_ ? std::min(2 * size_, kLargestBlock) : 1;
@@ -122,9 +128,8 @@ class Batch {
 
  private:
   std::int32_t left_;
-  Id step_;
   std::int32_t size_ = 1;
-  IdRange block_;  // from the id returned last
+  Block block_;  // from the id returned last
   Micros drawn_at_{};
 };
 
@@ -162,8 +167,8 @@ SQL_FUNCTION(snowflake_nextvals) {
               errmsg("count %d is negative", count), errhint("Ask for 0 or more ids."));
     }
     FuncCallContext* first = SRF_FIRSTCALL_INIT();
-    first->user_fctx = new (MemoryContextAlloc(first->multi_call_memory_ctx, sizeof(Batch)))
-        Batch{count, Id{1} << current_layout().sequence_shift()};
+    first->user_fctx =
+        new (MemoryContextAlloc(first->multi_call_memory_ctx, sizeof(Batch))) Batch{count};
   }
   auto* calls = static_cast<FuncCallContext*>(fcinfo->flinfo->fn_extra);
   Batch& batch = *static_cast<Batch*>(calls->user_fctx);

@@ -156,7 +156,9 @@ BEGIN
     clock, lease) w;
 
   token := gen_random_uuid();
-  SELECT coalesce(max(r.grant_number), 0) + 1 INTO grant_number FROM @extschema@.node_registry r;
+  -- A backfill, whose number is 0, may have replaced this holder's last lease.
+  grant_number := 1 + greatest(0, (SELECT max(r.grant_number) FROM @extschema@.node_registry r),
+    (SELECT max(p.grant_number) FROM @extschema@.snowflake_past_leases p WHERE p.holder = holder));
   PERFORM @extschema@._snowflake_record_grant(ROW(
     node, holder, host, now, now, valid_from, valid_until, NULL, lease, lanes, clock, grant_number,
     @extschema@._snowflake_token_hash(token))::@extschema@.node_registry)

@@ -1,7 +1,7 @@
 
 -- What a server adds to the three lease functions. These run in the registry with their caller's
 -- rights, so that a role needs nothing but EXECUTE on those three. Their lock_timeout ends a call
--- whose server has given up on it.
+-- whose server has given up on it, and comes before deadlock_timeout can make a user the victim.
 
 CREATE FUNCTION _snowflake_micros(at timestamptz) RETURNS bigint LANGUAGE sql STABLE
   RETURN (extract(epoch FROM at) * 1000000)::bigint;
@@ -122,7 +122,7 @@ CREATE FUNCTION _snowflake_acquire_for_server(
   clock timestamptz, host text, layout @extschema@.snowflake_layout, is_local boolean,
   resuming boolean, accept_clock boolean, patient boolean,
   OUT token uuid, OUT valid_from timestamptz, OUT valid_until timestamptz
-) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' AS $$
+) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '500ms' AS $$
 #variable_conflict use_variable
 DECLARE
   tick interval := @extschema@._snowflake_tick();
@@ -205,7 +205,7 @@ $$;
 COMMENT ON FUNCTION _snowflake_put_on_probation IS 'internal: shortens a new lease''s first window';
 
 CREATE FUNCTION _snowflake_heartbeat_if_current(token uuid, clock timestamptz) RETURNS timestamptz
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' AS $$
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '500ms' AS $$
 BEGIN
   RETURN @extschema@.snowflake_heartbeat(token, clock);
 EXCEPTION WHEN object_not_in_prerequisite_state THEN

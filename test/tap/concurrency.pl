@@ -58,6 +58,18 @@ while ($load->is_running || $changes < 4) {
 }
 is($load->error, '', 'changing the claim under load fails no insert, and loses neither order nor uniqueness');
 
+$server->sql('CREATE DATABASE changing');
+$server->sql(q{CREATE EXTENSION snowflake; SELECT snowflake_set_layout('pgedge_v1')}, 'changing');
+my $migration = $server->session('changing');
+$migration->query_safe(q{BEGIN; SELECT snowflake_set_layout('default'); SELECT snowflake_claim_node(7)});
+my $batch = $server->spawn(q{SET snowflake.auto_claim = on; SET snowflake.wait_timeout = '3 min';
+    SELECT count(DISTINCT id), min(snowflake_node(id)), max(snowflake_node(id)) FROM snowflake_nextvals(200000) id}, 'changing');
+$server->await(q{SELECT count(*) = 1 FROM pg_stat_activity
+    WHERE query LIKE '%count(DISTINCT id)%' AND wait_event_type IN ('Extension', 'Lock')});
+$migration->query_safe('COMMIT');
+$migration->quit;
+is($batch->output, '200000|7|7', 'a batch that waits while the layout changes follows the new one');
+
 $server->sql('CREATE DATABASE fresh');
 $server->sql('CREATE EXTENSION snowflake', 'fresh');
 my $open = $server->session('fresh');
