@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # Times each contender with pgbench, in turn, on one private server. See docs/performance.md.
-#   WORK='calls loads large clients start' chooses the parts, and ROUNDS how often they run.
+#   WORK='calls loads large clients start instructions' chooses the parts, and ROUNDS how often.
 #   PEER='EXPRESSION' PEER_SERVER='CONNINFO' adds a generator on another server.
 rounds=${ROUNDS:-5}
 [[ -z ${PEER:-} || -n ${PEER_SERVER:-} ]] || fail "PEER needs PEER_SERVER, a connection string"
@@ -37,6 +37,7 @@ per_row() {
 }
 
 each_row() { echo "SELECT count($1) FROM (SELECT generate_series(1, ROWS) AS n) g"; }
+BULK='SELECT count(id) FROM (SELECT snowflake_nextvals(ROWS) AS id) g'
 
 calls() {
   local part='one per row'
@@ -53,8 +54,7 @@ calls() {
   [[ -z ${PEER:-} ]] || per_row "$part" 'peer' "$PEER_SERVER" 2 "$(each_row "$PEER")"
 
   per_row 'in bulk' 'nextval()' lanes16 4 "$(each_row "nextval('plain')")"
-  per_row 'in bulk' 'snowflake_nextvals(), 16 lanes' lanes16 16 \
-    'SELECT count(id) FROM (SELECT snowflake_nextvals(ROWS) AS id) g'
+  per_row 'in bulk' 'snowflake_nextvals(), 16 lanes' lanes16 16 "$BULK"
   per_row 'in bulk' 'generate_series() alone' lanes16 16 "$(each_row n)"
 
   local ids='FROM (SELECT generate_series(1::bigint << 58, (1::bigint << 58) + ROWS - 1) AS id) g'
@@ -102,16 +102,67 @@ clients() {
   ask "TRUNCATE bigserial, snowflake; SELECT snowflake_claim_node(16)" >/dev/null
 }
 
+# Not pg_ctl's restart, which would repeat the last command line. Arguments are for the start.
+restart_server() {
+  unprivileged pg_ctl -s -D "$PGHOST/data" -w stop
+  unprivileged pg_ctl -s -D "$PGHOST/data" -l "$scratch/server.log" -w start "$@"
+}
+
 start() {
   local call
   for call in "nextval('plain')" 'snowflake_nextval()'; do
-    unprivileged pg_ctl -s -D "$PGHOST/data" -l "$scratch/server.log" -w restart
+    restart_server
     record 'first call after a start' "$call" ms "$(time_last lanes1 1 "SELECT $call")"
   done
 }
 
-for part in ${WORK:-calls loads large clients start}; do
+# Prints the instructions that a backend spends on the statements of standard input.
+count_instructions() {
+  local pid
+  pid=$(psql -XAtq -v ON_ERROR_STOP=1 -c 'SELECT pg_backend_pid()' -c '\o /dev/null' -f - lanes16) ||
+    return
+  while [[ -e /proc/$pid ]]; do sleep 0.1; done
+  awk '/^summary:/ { print $2 }' "callgrind.out.$pid"
+}
+
+# WORK CONTENDER ROWS COMMAND..., which prints SQL for the number of rows that it is given last.
+instructions_per_row() {
+  local work=$1 contender=$2 rows=$3 few many
+  shift 3
+  few=$("$@" "$rows" | count_instructions)
+  many=$("$@" $((2 * rows)) | count_instructions)
+  record "instructions, $work" "$contender" 'per row' $(((many - few + rows / 2) / rows))
+}
+
+with_rows() { echo "${1//ROWS/$2}"; }
+single_inserts() {
+  echo "PREPARE one AS INSERT INTO $1 (item) VALUES (1);"
+  seq "$2" | sed 's/.*/EXECUTE one;/'
+}
+
+# Repeatable whatever the machine is doing. The kernel's share, reading the clock, is not counted.
+instructions() {
+  local call table
+  need_packages valgrind
+  printf '#!/bin/sh\nexec valgrind --tool=callgrind --callgrind-out-file=%q/callgrind.out.%%p postgres "$@"\n' \
+    "$scratch" >counted-postgres
+  chmod +x counted-postgres
+  restart_server -p "$scratch/counted-postgres"
+  quietly psql -X -c 'SELECT snowflake_nextval()' lanes16
+  for call in "nextval('plain')" 'snowflake_nextval()' 'floor_nextval()' 'do_nothing(n)' 'snowflake_time(n)'; do
+    instructions_per_row 'one per row' "$call" 200000 with_rows "$(each_row "$call")"
+  done
+  instructions_per_row 'in bulk' 'generate_series() alone' 200000 with_rows "$(each_row n)"
+  instructions_per_row 'in bulk' 'snowflake_nextvals()' 200000 with_rows "$BULK"
+  for table in bigserial snowflake; do
+    instructions_per_row 'single-row INSERT' $table 2000 single_inserts $table
+  done
+  restart_server
+}
+
+for part in ${WORK:-calls loads large clients start instructions}; do
   count=$rounds
+  [[ $part != instructions ]] || count=1
   [[ $part != large ]] || count=$(((rounds + 2) / 3))
   for round in $(seq "$count"); do
     echo "$part, round $round" >&2
