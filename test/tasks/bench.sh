@@ -25,8 +25,8 @@ record() { printf '%s\t%s\t%s\t%s\n' "$@" >>"$measurements"; }
 time_last() {
   local database=$1 scale=$2
   shift 2
-  printf '%s;\n' "$@" | pgbench -n -r -t 1 -f - "$database" |
-    awk -v scale="$scale" 'END { if (NR == 0) exit 1; print $1 * scale }'
+  printf '%s;\n' "$@" | LC_ALL=C psql -Xq -v ON_ERROR_STOP=1 -o /dev/null -c '\timing on' -f - "$database" |
+    awk -v scale="$scale" 'END { if ($1 != "Time:") exit 1; print $2 * scale }'
 }
 
 # WORK CONTENDER DATABASE MILLIONS QUERY, in which ROWS stands for the number of rows.
@@ -85,6 +85,7 @@ loads() { load 1; }
 large() { load 10; }
 
 # A lease of 300 ms makes ten heartbeats a second. There are none while bigserial runs.
+# The percentile leaves out each connection's first insert, which `start` measures.
 clients() {
   local count table rate
   for count in 1 8 64; do
@@ -94,7 +95,7 @@ clients() {
       rate=$(echo "INSERT INTO $table (item) VALUES (1)" | PGOPTIONS='-c synchronous_commit=off' \
         pgbench -n -M prepared -c $count -j 2 -T 2 -l --log-prefix latency -f - lanes1 | awk '/^tps/ { print $3 }')
       record "$count clients" $table 'us/row' "$(awk "BEGIN { print 1e6 / $rate }")"
-      record "$count clients, 99.9th percentile" $table us "$(cut -d ' ' -f 3 latency.* | sort -n |
+      record "$count clients, 99.9th percentile" $table us "$(awk '$2 > 1 { print $3 }' latency.* | sort -n |
         awk '{ sorted[NR] = $1 } END { print sorted[int(NR * 0.999)] }')"
       rm latency.*
     done
@@ -113,6 +114,7 @@ start() {
   for call in "nextval('plain')" 'snowflake_nextval()'; do
     restart_server
     record 'first call after a start' "$call" ms "$(time_last lanes1 1 "SELECT $call")"
+    record 'first call on a connection' "$call" ms "$(time_last lanes1 1 "SELECT $call")"
   done
 }
 
