@@ -35,6 +35,7 @@ bool try_to_become_steward(SlotKey key) {
   return LockAcquire(&lock, RowShareLock, true, true) != LOCKACQUIRE_NOT_AVAIL;
 }
 
+// A process that exits outside a transaction would leave this lock held.
 void end_stewardship() { LockReleaseSession(DEFAULT_LOCKMETHOD); }
 
 std::optional<Claim> read_or_make_claim(Slot& slot) {
@@ -161,6 +162,7 @@ void release_at_exit(Slot& slot, SlotKey key) {
       release_lease({claim->conninfo, std::chrono::seconds{2}}, *surrender);
     }
   });
+  end_stewardship();
 }
 
 }  // namespace snowflake

@@ -34,7 +34,17 @@ generating('app');
 my $keeper = $server->status('keeper_pid', 'app');
 $server->sql("SELECT pg_terminate_backend($keeper)");
 $server->await("SELECT ($KEEPERS) = 0");
-is($server->sql('SELECT snowflake_node(snowflake_nextval())', 'app'), 1, 'a terminated keeper is replaced');
+is($server->sql(q{SELECT count(*) FROM pg_locks WHERE classid = 'pg_extension'::regclass}), 0, 'a terminated keeper leaves no lock behind');
+is($server->sql('SELECT snowflake_node(snowflake_nextval())', 'app'), 1, 'and is replaced');
+
+like($server->error(q{BEGIN ISOLATION LEVEL REPEATABLE READ;
+    DO $$ BEGIN
+      WHILE (SELECT valid_until FROM snowflake_status) <= (SELECT max(valid_until) FROM node_registry) LOOP
+        PERFORM pg_sleep(0.1);
+      END LOOP;
+    END $$;
+    SELECT snowflake_release_node()}, 'app'), qr/40001/, 'a release whose snapshot misses a heartbeat must be retried');
+is($server->sql('SELECT snowflake_node(snowflake_nextval())', 'app'), 1, 'and ids go on');
 
 $server->sql(q{
     CREATE SCHEMA trap;
@@ -46,8 +56,9 @@ $server->sql(q{
     ALTER DATABASE app SET default_transaction_read_only = on;
     ALTER DATABASE app SET default_transaction_isolation = serializable;
     ALTER DATABASE app SET DateStyle = German}, 'app', role => 'owner');
-$server->sql('SET ROLE NONE; SET default_transaction_read_only = off; GRANT ALL ON ALL TABLES IN SCHEMA public TO owner', 'app');
-$server->sql('SET ROLE NONE; SET default_transaction_read_only = off; ALTER SCHEMA public OWNER TO owner', 'app');
+my $AS_SUPERUSER = q{SET ROLE NONE; SET default_transaction_read_only = off; SET default_transaction_isolation = 'read committed';};
+$server->sql("$AS_SUPERUSER GRANT ALL ON ALL TABLES IN SCHEMA public TO owner", 'app');
+$server->sql("$AS_SUPERUSER ALTER SCHEMA public OWNER TO owner", 'app');
 like($server->error("SET default_transaction_read_only = off; $_", 'app', role => 'owner'), qr/cannot .* extension "snowflake"/, "the owner cannot $_")
   for 'CREATE OR REPLACE TRIGGER guard_rows BEFORE UPDATE ON node_registry FOR EACH ROW EXECUTE FUNCTION spring()',
   'ALTER SCHEMA public RENAME TO replaced';
@@ -58,7 +69,7 @@ $blocker->query_safe('BEGIN READ WRITE; ALTER FUNCTION spring() DEPENDS ON EXTEN
 my $window = $server->status('extract(epoch FROM valid_until)', 'app');
 ok($server->await("SELECT extract(epoch FROM valid_until) > $window FROM snowflake_status", 'app'), 'nor does a lock on the extension');
 $blocker->quit;
-$server->sql(q{SET ROLE NONE; SET default_transaction_read_only = off; SELECT snowflake_claim_node(lease => '300 ms')}, 'app');
+$server->sql("$AS_SUPERUSER SELECT snowflake_claim_node(lease => '300 ms')", 'app');
 is($server->error(q{SET ROLE NONE; BEGIN READ WRITE;
     ALTER FUNCTION spring() DEPENDS ON EXTENSION snowflake;
     LOCK node_registry; SELECT pg_sleep(1.5); LOCK snowflake_claim}, 'app'),
@@ -67,10 +78,10 @@ like($server->error($_, 'app', role => 'owner'), qr/42501/, "the owner cannot $_
   for 'SELECT snowflake_claim_node(9)', 'SELECT snowflake_release_node()', q{SELECT snowflake_acquire_lease('thief')},
   'SELECT snowflake_release_lease(gen_random_uuid())', 'SET default_transaction_read_only = off; ALTER DATABASE app SET snowflake.auto_claim = on';
 is($server->sql('SELECT count(*) FROM snowflake_claim', 'app', role => 'owner'), 0, 'nor read the claim');
-$server->sql('SET ROLE NONE; SET default_transaction_read_only = off; SELECT snowflake_release_node()', 'app');
+$server->sql("$AS_SUPERUSER SELECT snowflake_release_node()", 'app');
 like($server->error('SET snowflake.auto_claim = on; SELECT snowflake_nextval()', 'app', role => 'owner'), qr/55000/, 'nor plant a setting before the library is loaded');
 
-$server->sql('SET ROLE NONE; SET default_transaction_read_only = off; SELECT snowflake_claim_node(); SELECT snowflake_nextval(); DROP EXTENSION snowflake', 'app');
+$server->sql("$AS_SUPERUSER SELECT snowflake_claim_node(); SELECT snowflake_nextval(); DROP EXTENSION snowflake", 'app');
 ok($server->await("SELECT ($KEEPERS) = 0"), 'DROP EXTENSION leaves no worker');
 
 my @databases = map { "db$_" } 1 .. 20;
