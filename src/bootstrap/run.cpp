@@ -89,15 +89,16 @@ class Heartbeats {
   bool failing_ = false;
 };
 
+// The wrapper kills at the same moment as the watchdog, so either may be stopped.
 Report keep_lease(Heartbeats& heartbeats, const Term& term, const Supervision& supervision) {
-  const Micros margin = term.length / 20;
   for (;;) {
-    const bool overdue = term.time_to_kill(now()) < -margin;
-    if (const auto report = supervision.await_report(std::min(kRetryPause, margin / 2))) {
+    const Micros left = term.time_to_kill(now());
+    if (const auto report =
+            supervision.await_report(std::min({kRetryPause, term.length / 40, left}))) {
       return *report;
     }
-    if (overdue) {
-      return supervision.take_over();
+    if (left <= 0s) {
+      return supervision.take_over(Ending::kNotRenewed);
     }
     heartbeats.beat_if_due();
   }
@@ -110,7 +111,7 @@ const char* reason_for(Ending ending) {
     case Ending::kClockBehind:
       return "the clock moved back to before its lease";
     case Ending::kWatchdogFailed:
-      return "its watchdog died or did not act in time";
+      return "its watchdog died";
     default:
       return "its lease was about to end";
   }

@@ -71,15 +71,15 @@ std::optional<Report> Supervision::await_report(Micros longest) const {
     size = recv(channel, &report, sizeof report, 0);
   }
   if (size != sizeof report) {
-    return take_over();
+    return take_over(Ending::kWatchdogFailed);
   }
   waitpid(watchdog_, nullptr, 0);
   return report;
 }
 
-Report Supervision::take_over() const {
+Report Supervision::take_over(Ending ending) const {
   descendants_.kill();
-  return {Ending::kWatchdogFailed, kSignalBase + SIGKILL, std::nullopt};
+  return {ending, kSignalBase + SIGKILL, std::nullopt};
 }
 
 }  // namespace snowflake::bootstrap

@@ -17,7 +17,7 @@ class Supervision {
   std::optional<Report> await_report(Micros longest) const;
 
   // Does the job of a watchdog that has died or does not act.
-  Report take_over() const;
+  Report take_over(Ending ending) const;
 
  private:
   Descendants descendants_;

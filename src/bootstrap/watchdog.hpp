@@ -4,8 +4,7 @@
 //
 //   wrapper     talks to the registry, and so may hang; it is what users signal, stop and kill
 //   watchdog    its child, in a session of its own; watches the clocks and waits for nothing else
-//   program     the watchdog's child, in the wrapper's process group, so the terminal works as
-//   usual
+//   program     the watchdog's child, in the wrapper's process group, so that it has the terminal
 //
 // The watchdog ends the program unless the wrapper keeps extending the term. If the watchdog dies,
 // the kernel kills the program and the wrapper kills what that has started.

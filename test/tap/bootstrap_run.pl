@@ -138,16 +138,16 @@ subtest 'stopping in time' => sub {
     like($doubted->error . $doubted->stdout, qr/could not confirm the commit.*\n\z/, 'a grant with a warning is not used');
 
     my %case;
-    $case{warned} = start_stubborn(31, '5s');
-    ($case{killed}  = start_stubborn(32, '5s'))->{job}->signal('KILL');
-    ($case{stopped} = start_stubborn(33, '5s'))->{job}->signal('STOP');
-    kill 'KILL', ($case{unwatched} = start_stubborn(34, '5s'))->{watchdog};
-    kill 'KILL', ($case{ended}     = start_stubborn(35, '5s'))->{pids}[0];
-    ($case{frozen} = start_stubborn(36, '5s', with_clock(36, time + 1)))->{job}->signal('STOP');
-    $case{lost} = start_stubborn(37, '5s');
+    $case{warned} = start_stubborn(31, '20s');
+    ($case{killed}  = start_stubborn(32, '20s'))->{job}->signal('KILL');
+    ($case{stopped} = start_stubborn(33, '20s'))->{job}->signal('STOP');
+    kill 'KILL', ($case{unwatched} = start_stubborn(34, '20s'))->{watchdog};
+    kill 'KILL', ($case{ended}     = start_stubborn(35, '20s'))->{pids}[0];
+    ($case{frozen} = start_stubborn(36, '20s', with_clock(36, time + 1)))->{job}->signal('STOP');
+    $case{lost} = start_stubborn(37, '20s');
     $server->sql('SET session_replication_role = replica; UPDATE node_registry SET token_hash = NULL WHERE node_id = 37');
-    $case{blocked} = start_stubborn(38, '5s');
-    kill 'STOP', ($case{asleep} = start_stubborn(39, '5s'))->{watchdog};
+    $case{blocked} = start_stubborn(38, '20s');
+    kill 'STOP', ($case{asleep} = start_stubborn(39, '20s'))->{watchdog};
     my $blocker = $server->session;
     $blocker->query_safe('BEGIN; SELECT FROM node_registry WHERE node_id IN (38, 39) FOR UPDATE');
 
