@@ -162,9 +162,9 @@ SQL_FUNCTION(snowflake_layouts) {
     SRF_RETURN_DONE(calls);
   }
   const Preset& preset = kPresets[calls->call_cntr];
-  const Datum row = make_row(calls->tuple_desc,
-                             {text_column(preset.name.data()), to_datum(read_layout(preset.fields)),
-                              text_column(preset.description.data())});
+  const Datum row =
+      make_row(calls->tuple_desc, {text_column(preset.name), to_datum(read_layout(preset.fields)),
+                                   text_column(preset.description)});
   SRF_RETURN_NEXT(calls, row);
 }
 

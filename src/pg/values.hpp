@@ -69,6 +69,10 @@ inline Column text_column(const char* value) {
   return value != nullptr ? Column{CStringGetTextDatum(value)} : std::nullopt;
 }
 
+inline Column text_column(std::string_view value) {
+  return PointerGetDatum(cstring_to_text_with_len(value.data(), static_cast<int>(value.size())));
+}
+
 // The row type that the SQL declaration gives this function. Uses fn_extra.
 TupleDesc result_type(FunctionCallInfo fcinfo);
 

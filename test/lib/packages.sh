@@ -29,6 +29,15 @@ need_packages() {
     apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# PREFIX PACKAGE...: installs these from conda-forge, unless that was done before.
+need_conda_packages() {
+  local prefix=$1
+  shift
+  [[ ! -d $prefix/bin ]] || return 0
+  command -v micromamba >/dev/null || fail "install micromamba, to fetch $* from conda-forge"
+  micromamba create -q -y -p "$prefix" -c conda-forge --override-channels "$@" >/dev/null
+}
+
 # The major version that this system packages, or nothing if it is not Debian.
 debian_major() {
   command -v apt-get >/dev/null || return 0
@@ -64,13 +73,9 @@ find_conda_postgres() {
   local prefix=$1
   pg_config=$prefix/bin/pg_config
   is_private=true
-  if [[ ! -x $pg_config ]]; then
-    command -v micromamba >/dev/null ||
-      fail "PostgreSQL $PG is not installed: set PG_CONFIG, or install micromamba to fetch it"
-    micromamba create -q -y -p "$prefix" -c conda-forge --override-channels "postgresql=$PG" >/dev/null
-  fi
+  need_conda_packages "$prefix" "postgresql=$PG"
   # These builds record their own compiler's name and flags, and 18 wants a header that glibc dropped.
   echo '#include <locale.h>' >"$prefix/include/xlocale.h"
   build_flags=(CC=gcc CXX=g++ "CFLAGS=-O2 -fPIC"
-    "CXXFLAGS=-O2 -g -Wall -fPIC -fwrapv -fno-strict-aliasing \$(PG_CXXFLAGS)")
+    "CXXFLAGS=-O2 -Wall -fPIC -fwrapv -fno-strict-aliasing \$(PG_CXXFLAGS)")
 }

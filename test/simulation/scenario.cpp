@@ -207,6 +207,7 @@ class Scenario {
       member.machine.first_id_at.reset();
     }
     std::vector<Member*> waiting;
+    waiting.reserve(fleet_.size());
     for (Member& member : fleet_) {
       waiting.push_back(&member);
     }

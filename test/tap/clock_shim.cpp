@@ -20,7 +20,7 @@ constexpr std::int64_t kLargestOffset = 1'500'000'000 * kMicrosPerSecond;
 
 using Setting = std::atomic<std::int64_t>;
 
-const Setting& map_setting() {
+const Setting& map_setting() noexcept {
   const char* path = std::getenv("SNOWFLAKE_CLOCK_FILE");
   const int file = path != nullptr ? open(path, O_RDONLY) : -1;
   void* mapped = mmap(nullptr, sizeof(Setting), PROT_READ, MAP_SHARED, file, 0);

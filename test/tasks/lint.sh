@@ -2,8 +2,9 @@
 # Formatters, linters and type checks. Arguments name files; without any, everything is checked.
 # shellcheck source=test/lib/node.sh
 source "$checkout/test/lib/node.sh"
-need_packages clang-format clang-tidy shellcheck libperl-critic-perl libgtest-dev flake8 rubocop \
-  checkstyle
+need_packages clang-format shellcheck libperl-critic-perl libgtest-dev flake8 rubocop checkstyle
+# Versions before 22 spend most of their time on the standard library's headers.
+need_conda_packages "$cache/clang-22" clang-tools=22 clang-22
 find_postgres
 need_packages "postgresql-$(debian_major)-plpgsql-check"
 CI=true prepare_installation
@@ -29,7 +30,7 @@ check '\.java$' checkstyle -c test/clients/checkstyle.xml
 check '\.([cm]?js|ts)$' eslint --max-warnings 0 --config test/clients/eslint.config.mjs
 # tsc reads its options only when given the project, in place of the files.
 check '\.ts$' sh -c 'tsc --noEmit --project test/clients'
-check '\.cpp$' -P "$jobs" -I {} clang-tidy --quiet {} -- -std=c++20 -fno-caret-diagnostics -Isrc -Itest \
+check '\.cpp$' -P "$jobs" -I {} "$cache/clang-22/bin/clang-tidy" --quiet {} -- -std=c++20 -Isrc -Itest \
   -D_GNU_SOURCE -isystem "$("$pg_config" --includedir-server)" -isystem "$("$pg_config" --includedir)"
 
 cd "$scratch" || exit

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <functional>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "core/generator.hpp"
@@ -145,8 +146,7 @@ TEST_F(RangeBufferThreads, NoTenantGetsAnothersValueWhileAnotherThreadResets) {
   Callers callers{[&] {
     const RangeBuffer::Tenant mine = tenant.load(std::memory_order_relaxed);
     const std::optional<std::int64_t> value = buffer.take(mine).value;
-    EXPECT_TRUE(!value ||
-                static_cast<RangeBuffer::Tenant>(*value / 1000 / kRangesPerTenant) == mine);
+    EXPECT_TRUE(!value || std::cmp_equal(*value / 1000 / kRangesPerTenant, mine));
     return value;
   }};
   while (ranges < 500) {
