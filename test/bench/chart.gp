@@ -1,5 +1,5 @@
 # gnuplot -c test/bench/chart.gp MEASUREMENTS > docs/performance.svg
-set terminal svg size 720,340 font "sans,12" background "white"
+set terminal svg size 720,340 font "sans,12" background "white" noenhanced
 set datafile separator tab
 set title "One value per row: nanoseconds, best round"
 set border 1
