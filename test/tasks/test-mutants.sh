@@ -44,14 +44,11 @@ crash_test_catches() {
   expect_complaint "$1" "Failed test .* survives" run_tap test/tap/durability.pl
 }
 
-# Starts from the ordinary build, and leaves that as it was.
+# Starts from the ordinary build, and leaves that as it was. The next task installs it again.
 prepare_mutable_installation() {
   prepare_installation
   cp -a "$tree" "$scratch"
   tree=$scratch/tree
-  root=$scratch/root
-  copy_postgres "$root"
-  PATH=$root$("$pg_config" --bindir):$PATH
 }
 
 need_packages g++ make
