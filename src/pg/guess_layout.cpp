@@ -38,7 +38,7 @@ SQL_FUNCTION(snowflake_guess) {
   const Fields fields = guess.layout.decode(PG_GETARG_INT64(0));
   const Datum row =
       make_row(calls->tuple_desc,
-               {text_column(guess.preset->name),
+               {text_datum(guess.preset->name),
                 TimestampTzGetDatum(to_timestamp(guess.layout.start_of(fields.tick))),
                 guess.layout.node_bits > 0 ? Column{Int32GetDatum(fields.node)} : std::nullopt,
                 Int64GetDatum(fields.sequence)});

@@ -163,8 +163,8 @@ SQL_FUNCTION(snowflake_layouts) {
   }
   const Preset& preset = kPresets[calls->call_cntr];
   const Datum row =
-      make_row(calls->tuple_desc, {text_column(preset.name), to_datum(read_layout(preset.fields)),
-                                   text_column(preset.description)});
+      make_row(calls->tuple_desc, {text_datum(preset.name), to_datum(read_layout(preset.fields)),
+                                   text_datum(preset.description)});
   SRF_RETURN_NEXT(calls, row);
 }
 

@@ -3,7 +3,6 @@
 #include "core/seal.hpp"
 #include "pg/random_bits.hpp"
 #include "pg/secrets.hpp"
-#include "pg/text_forms.hpp"
 #include "pg/values.hpp"
 
 namespace snowflake {

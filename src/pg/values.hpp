@@ -62,15 +62,16 @@ inline const char* text_argument(FunctionCallInfo fcinfo, int position) {
 // An int4range as text, or null.
 const char* pool_argument(FunctionCallInfo fcinfo, int position);
 
+inline Datum text_datum(std::span<const char> characters) {
+  return PointerGetDatum(
+      cstring_to_text_with_len(characters.data(), static_cast<int>(characters.size())));
+}
+
 // A column of a result row. An empty one is NULL.
 using Column = std::optional<Datum>;
 
 inline Column text_column(const char* value) {
   return value != nullptr ? Column{CStringGetTextDatum(value)} : std::nullopt;
-}
-
-inline Column text_column(std::string_view value) {
-  return PointerGetDatum(cstring_to_text_with_len(value.data(), static_cast<int>(value.size())));
 }
 
 // The row type that the SQL declaration gives this function. Uses fn_extra.
