@@ -137,17 +137,18 @@ subtest 'stopping in time' => sub {
     my $doubted = run(qw(--node=30 --wait=0 echo started));
     like($doubted->error . $doubted->stdout, qr/could not confirm the commit.*\n\z/, 'a grant with a warning is not used');
 
+    my $lease = '20s';    # its last tenth is all that a busy machine has for the kill
     my %case;
-    $case{warned} = start_stubborn(31, '20s');
-    ($case{killed}  = start_stubborn(32, '20s'))->{job}->signal('KILL');
-    ($case{stopped} = start_stubborn(33, '20s'))->{job}->signal('STOP');
-    kill 'KILL', ($case{unwatched} = start_stubborn(34, '20s'))->{watchdog};
-    kill 'KILL', ($case{ended}     = start_stubborn(35, '20s'))->{pids}[0];
-    ($case{frozen} = start_stubborn(36, '20s', with_clock(36, time + 1)))->{job}->signal('STOP');
-    $case{lost} = start_stubborn(37, '20s');
+    $case{warned} = start_stubborn(31, $lease);
+    ($case{killed}  = start_stubborn(32, $lease))->{job}->signal('KILL');
+    ($case{stopped} = start_stubborn(33, $lease))->{job}->signal('STOP');
+    kill 'KILL', ($case{unwatched} = start_stubborn(34, $lease))->{watchdog};
+    kill 'KILL', ($case{ended}     = start_stubborn(35, $lease))->{pids}[0];
+    ($case{frozen} = start_stubborn(36, $lease, with_clock(36, time + 1)))->{job}->signal('STOP');
+    $case{lost} = start_stubborn(37, $lease);
     $server->sql('SET session_replication_role = replica; UPDATE node_registry SET token_hash = NULL WHERE node_id = 37');
-    $case{blocked} = start_stubborn(38, '20s');
-    kill 'STOP', ($case{asleep} = start_stubborn(39, '20s'))->{watchdog};
+    $case{blocked} = start_stubborn(38, $lease);
+    kill 'STOP', ($case{asleep} = start_stubborn(39, $lease))->{watchdog};
     my $blocker = $server->session;
     $blocker->query_safe('BEGIN; SELECT FROM node_registry WHERE node_id IN (38, 39) FOR UPDATE');
 

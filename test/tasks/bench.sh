@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Times each contender with pgbench, in turn, on one private server. See docs/performance.md.
+# Measures each contender in turn, on one private server. See docs/performance.md.
 #   WORK='calls loads large clients start instructions' chooses the parts, and ROUNDS how often.
 #   PEER='EXPRESSION' PEER_SERVER='CONNINFO' adds a generator on another server.
 rounds=${ROUNDS:-5}
@@ -29,10 +29,13 @@ time_last() {
     awk -v scale="$scale" 'END { if ($1 != "Time:") exit 1; print $2 * scale }'
 }
 
-# WORK CONTENDER DATABASE MILLIONS QUERY, in which ROWS stands for the number of rows.
+# QUERY COUNT: the query, in which ROWS stands for the number of rows.
+with_rows() { echo "${1//ROWS/$2}"; }
+
+# WORK CONTENDER DATABASE MILLIONS QUERY
 per_row() {
   local value
-  value=$(time_last "$3" "$(awk "BEGIN { print 1 / $4 }")" "${5//ROWS/1000}" "${5//ROWS/${4}000000}")
+  value=$(time_last "$3" "$(awk "BEGIN { print 1 / $4 }")" "$(with_rows "$5" 1000)" "$(with_rows "$5" "${4}000000")")
   record "$1" "$2" 'ns/row' "$value"
 }
 
@@ -136,7 +139,6 @@ instructions_per_row() {
   record "instructions, $work" "$contender" 'per row' $(((many - few + rows / 2) / rows))
 }
 
-with_rows() { echo "${1//ROWS/$2}"; }
 single_inserts() {
   echo "PREPARE one AS INSERT INTO $1 (item) VALUES (1);"
   seq "$2" | sed 's/.*/EXECUTE one;/'
