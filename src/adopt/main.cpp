@@ -74,10 +74,13 @@ int convert_all(const Options& options) {
 
 int main(int argc, char** argv) {
   using namespace snowflake::adopt;
+  using snowflake::program::Request;
   try {
     const Options options = parse_options(argc, argv);
-    if (options.help || options.version) {
-      std::fputs(options.help ? kHelpText : "snowflake-adopt " SNOWFLAKE_VERSION "\n", stdout);
+    if (options.request != Request::kRun) {
+      std::fputs(
+          options.request == Request::kHelp ? kHelpText : "snowflake-adopt " SNOWFLAKE_VERSION "\n",
+          stdout);
       return kSuccess;
     }
     return convert_all(options);

@@ -1,7 +1,5 @@
 #include "adopt/options.hpp"
 
-#include <array>
-
 namespace snowflake::adopt {
 
 const char* const kHelpText =
@@ -31,68 +29,30 @@ It can be stopped at any point, and goes on from there when it is run again. The
 is 0 for success, 1 for failure or an obstacle, and 2 for wrong usage.
 )";
 
-namespace {
-
-using program::kHelpCode;
-using program::UsageError;
-
-struct Flag {
-  const char* name;
-  Text Options::*value;  // null for --also, which is a list
-  int argument = required_argument;
-};
-
-constexpr auto kFlags = std::to_array<Flag>({
-    {"also", nullptr},
-    {"schema", &Options::schema},
-    {"column", &Options::column},
-    {"lock-timeout", &Options::lock_timeout},
-    {"pause", &Options::pause},
-    {"dry-run", &Options::dry_run, no_argument},
-    {"widen-only", &Options::widen_only, no_argument},
-    {"force", &Options::force, no_argument},
-    {"abort", &Options::abort, no_argument},
-});
-
-void store_flag(Options& options, const Flag& flag) {
-  if (optarg != nullptr && *optarg == '\0') {
-    throw UsageError{std::string("--") + flag.name + " is empty"};
-  }
-  const char* value = optarg != nullptr ? optarg : "";
-  if (flag.value == nullptr) {
-    options.also.emplace_back(value);
-  } else {
-    options.*flag.value = value;
-  }
-}
-
-}  // namespace
-
 Options parse_options(int argc, char** argv) {
-  std::vector<option> list = program::common_options();
-  for (int code = kHelpCode; const Flag& flag : kFlags) {
-    list.push_back({flag.name, flag.argument, nullptr, ++code});
-  }
-  list.push_back({});
-
+  using program::into;
+  using program::UsageError;
   Options options;
-  while (optind < argc) {
-    const std::string_view word = argv[optind];
-    const int code = getopt_long(argc, argv, program::kShortOptions, list.data(), nullptr);
-    if (code == kHelpCode || code == 'V' || word == "-?") {
-      return {.help = code != 'V', .version = code == 'V'};
-    }
-    if (word == "--") {
-      options.tables.insert(options.tables.end(), argv + optind, argv + argc);
-      break;
-    }
-    if (code == -1) {
-      options.tables.emplace_back(argv[optind++]);
-    } else if (code > kHelpCode) {
-      store_flag(options, kFlags.at(code - kHelpCode - 1));
-    } else if (!options.store(code)) {
-      throw program::bad_option(code, word);
-    }
+  std::vector<program::Flag> flags = options.flags();
+  flags.insert(
+      flags.end(),
+      {
+          {"also", [&](const Text& column) { options.also.push_back(column.value_or("")); }},
+          {"schema", into(options.schema)},
+          {"column", into(options.column)},
+          {"lock-timeout", into(options.lock_timeout)},
+          {"pause", into(options.pause)},
+          {"dry-run", into(options.dry_run), no_argument},
+          {"widen-only", into(options.widen_only), no_argument},
+          {"force", into(options.force), no_argument},
+          {"abort", into(options.abort), no_argument},
+      });
+  options.request = read_command_line(argc, argv, flags, [&](char** words, bool after_dashes) {
+    options.tables.insert(options.tables.end(), words, after_dashes ? argv + argc : words + 1);
+    return !after_dashes;
+  });
+  if (options.request != program::Request::kRun) {
+    return options;
   }
   if (options.tables.empty() != options.schema.has_value()) {
     throw UsageError{"name either tables or --schema"};

@@ -13,8 +13,7 @@ using protocol::Text;
 struct Options : program::PsqlOptions {
   Text dry_run, widen_only, force, abort, schema, column, lock_timeout, pause;
   std::vector<std::string> also, tables;
-  bool help = false;
-  bool version = false;
+  program::Request request = program::Request::kRun;
 };
 
 // Throws program::UsageError.

@@ -1,14 +1,10 @@
 #include "bootstrap/options.hpp"
 
-#include <getopt.h>
-
-#include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdlib>
-#include <vector>
 
 #include "bootstrap/error.hpp"
+#include "core/ascii.hpp"
 #include "core/ordinal.hpp"
 #include "core/pool_text.hpp"
 
@@ -40,20 +36,6 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"json", &Options::json, kStatus, no_argument},
 });
 
-using program::kHelpCode;
-
-int code_of(const Flag& flag) { return kHelpCode + 1 + static_cast<int>(&flag - kFlags.data()); }
-
-std::vector<option> long_options() {
-  std::vector<option> list = program::common_options();
-  for (const Flag& flag : kFlags) {
-    list.push_back({flag.name, flag.argument, nullptr, code_of(flag)});
-  }
-  list.push_back({});
-  return list;
-}
-
-// No message quotes a stray word: it may be a piece of a badly quoted connection string.
 Command command_named(std::string_view word) {
   for (const auto& [name, command] :
        {std::pair{"claim", kClaim}, {"run", kRun}, {"status", kStatus}, {"release", kRelease}}) {
@@ -64,44 +46,25 @@ Command command_named(std::string_view word) {
   throw UsageError{"the command must be claim, run, status or release"};
 }
 
-void store_flag(Options& options, int code, std::string_view word) {
-  if (options.store(code)) {
-    return;
-  }
-  const auto* flag = std::find_if(kFlags.begin(), kFlags.end(),
-                                  [&](const Flag& each) { return code_of(each) == code; });
-  if (flag == kFlags.end()) {
-    throw program::bad_option(code, word);
-  }
-  // An unset shell variable must not quietly select a default node or registry.
-  if (optarg != nullptr && *optarg == '\0') {
-    throw UsageError{std::string("--") + flag->name + " is empty"};
-  }
-  options.*flag->value = optarg != nullptr ? optarg : "";
-  if (optarg != nullptr && flag->value == &Options::registry) {
-    std::fill_n(optarg, std::strlen(optarg), 'x');
-  }
-}
-
 // Flags may come before and after the command. The next word starts the program.
 Options read_arguments(int argc, char** argv) {
-  const std::vector<option> list = long_options();
   Options options;
-  while (optind < argc) {
-    const std::string_view word = argv[optind];
-    const int code = getopt_long(argc, argv, program::kShortOptions, list.data(), nullptr);
-    if (code == kHelpCode || code == 'V' || word == "-?") {
-      return {.command = code == 'V' ? kVersion : kHelp};
-    }
-    if (code != -1) {
-      store_flag(options, code, word);
-    } else if (options.command == kHelp) {
-      options.command = command_named(word);
-      ++optind;
-    } else {
-      options.program = optind < argc ? argv + optind : nullptr;
-      break;
-    }
+  std::vector<program::Flag> flags = options.flags();
+  for (const Flag& flag : kFlags) {
+    flags.push_back({flag.name, program::into(options.*flag.value), flag.argument,
+                     flag.value == &Options::registry});
+  }
+  const program::Request request =
+      read_command_line(argc, argv, flags, [&](char** words, bool after_dashes) {
+        if (options.command != kHelp) {
+          options.program = words;
+          return false;
+        }
+        options.command = command_named(after_dashes ? "--" : *words);
+        return true;
+      });
+  if (request != program::Request::kRun) {
+    return {.command = request == program::Request::kVersion ? kVersion : kHelp};
   }
   if (options.command == kHelp) {
     throw UsageError{"no command was given"};
@@ -130,15 +93,8 @@ void check_combination(const Options& options) {
   }
 }
 
-std::optional<int> whole_number(std::string_view text) {
-  int number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc{} && end == text.end() && number >= 0 ? std::optional{number}
-                                                                  : std::nullopt;
-}
-
 int number_or(int fallback, const Text& text, const char* flag) {
-  const std::optional<int> number = text ? whole_number(*text) : fallback;
+  const std::optional<int> number = text ? whole_number<int>(*text) : fallback;
   if (!number) {
     throw UsageError{std::string(flag) + " takes a whole number, not \"" + *text + "\""};
   }

@@ -20,7 +20,7 @@ all:
 include src/client/build.mk src/gateway/build.mk
 
 $(CORE_OBJS) $(PROTOCOL_OBJS) $(CLIENT_OBJS) $(GATEWAY_OBJS): \
-	$(wildcard $(addprefix src/,core/*.hpp protocol/*.hpp client/*.h* gateway/*.hpp))
+	$(wildcard $(addprefix src/,core/*.hpp core/*.inc protocol/*.hpp client/*.h* program/*.hpp gateway/*.hpp))
 
 all: $(SCRIPTS_built)
 install: all

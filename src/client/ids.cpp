@@ -1,6 +1,7 @@
 #include "client/ids.hpp"
 
 #include "client/refusals.hpp"
+#include "core/waiting.hpp"
 
 namespace snowflake::client {
 
@@ -9,7 +10,7 @@ using Outcome = Draw::Outcome;
 bool Ids::fill(std::span<Id>& rest, Wait& wait) {
   while (!rest.empty()) {
     const Draw run = draw(static_cast<std::int32_t>(std::min<std::size_t>(rest.size(), 1 << 20)));
-    if (run.outcome == Outcome::kTickFull || run.outcome == Outcome::kTooEarly) {
+    if (needs_later_tick(run)) {
       await_tick(run, wait);
       return false;
     }
@@ -32,16 +33,16 @@ void Ids::await_tick(const Draw& refused, Wait& wait) {
   if (is_first_wait) {
     ++(refused.rollback > Micros{0} ? clock_rollbacks_ : tick_waits_);
   }
-  if (refused.rollback > settings_.clock_tolerance) {
+  const TickWait next = decide_tick_wait(refused, settings_.clock_tolerance, wait.timed_out());
+  if (next == TickWait::kClockWentBack) {
     throw clock_went_back(refused.rollback);
   }
-  if (wait.timed_out()) {
+  if (next == TickWait::kTimedOut) {
     throw Error{"could not generate an id in time", "55000",
                 "The next usable tick is " + in_millis(refused.wait) + " away.",
                 "Check that the clock is running. Under heavy load, lease more lanes."};
   }
-  // In short pauses, because the clock may be corrected meanwhile.
-  wait.pause_for(std::min<Micros>(refused.wait, Millis{20}));
+  wait.pause_for(nap_for_tick(refused));
 }
 
 void Ids::await_window(Wait& wait) {
@@ -53,14 +54,15 @@ void Ids::await_window(Wait& wait) {
   }
   const std::optional<Error> cause =
       lease.failure ? std::optional{lease.failure->error} : std::nullopt;
-  // A failure from before this wait may have been mended since.
-  if (cause && lease.failure->began >= began && is_final(*cause)) {
+  const LeaseWait next =
+      decide_lease_wait(cause ? Setback{lease.failure->began >= began, is_final(*cause),
+                                        cause->is("55006") || cause->is("53400")}
+                              : Setback{},
+                        lease.was_lost, wait.timed_out());
+  if (cause && next == LeaseWait::kRaiseFailure) {
     throw Error{*cause};
   }
-  if (wait.timed_out()) {
-    if (cause && !lease.was_lost && (cause->is("55006") || cause->is("53400"))) {
-      throw Error{*cause};
-    }
+  if (next == LeaseWait::kTimedOut) {
     refuse_after_timeout(std::string(lease.was_lost ? "lost the lease on the node id, and " : "") +
                              "could not get a lease",
                          cause);

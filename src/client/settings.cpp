@@ -1,8 +1,8 @@
 #include "client/settings.hpp"
 
 #include <cerrno>
-#include <charconv>
 #include <cstdlib>
+#include <sstream>
 
 #include "core/ascii.hpp"
 #include "core/ordinal.hpp"
@@ -69,24 +69,26 @@ const char* program_name() {
 }  // namespace
 
 std::int32_t to_count(std::string_view name, std::string_view text) {
-  text = trim(text);
-  std::int32_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc{} || end != text.end() || number < 0) {
-    refuse_value(name, text, "Give a whole number.");
+  const auto number = whole_number<std::int32_t>(trim(text));
+  if (!number) {
+    refuse_value(name, trim(text), "Give a whole number.");
   }
-  return number;
+  return *number;
 }
 
 Micros to_duration(std::string_view name, std::string_view text) {
   constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>(
       {{"ms", 1e3}, {"", 1e6}, {"s", 1e6}, {"sec", 1e6}, {"min", 60e6}, {"h", 3600e6}});
   constexpr double kLongest = 24 * 3600e6;
-  const std::string_view trimmed = trim(text);
-  double count = -1;
-  const char* end = std::from_chars(trimmed.begin(), trimmed.end(), count).ptr;
+  const std::string_view digits = trim(text).substr(0, trim(text).find_first_not_of("0123456789."));
+  // libc++ has no from_chars for a double, and strtod follows the program's locale.
+  std::istringstream number{std::string(digits)};
+  number.imbue(std::locale::classic());
+  double count = 0;
+  const bool is_number = number >> count && number.eof();
   for (const auto& [unit, micros] : kUnits) {
-    if (same_word(trim({end, trimmed.end()}), unit) && count >= 0 && count * micros <= kLongest) {
+    if (is_number && same_word(trim(trim(text).substr(digits.size())), unit) &&
+        count * micros <= kLongest) {
       return Micros{static_cast<std::int64_t>(count * micros)};
     }
   }

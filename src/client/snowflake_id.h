@@ -74,7 +74,7 @@ int snowflake_get_status(snowflake_client* client, snowflake_status* status,
  * or follow. NULL is allowed. */
 void snowflake_close(snowflake_client* client);
 
-/* The library's version, such as "1.1". */
+/* The library's version, such as "1.2". */
 const char* snowflake_version(void);
 
 #ifdef __cplusplus

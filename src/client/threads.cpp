@@ -12,15 +12,20 @@ namespace {
 
 // Shared by each thread while it runs in libpq, and taken alone by fork(). A child would otherwise
 // inherit a lock of libpq, OpenSSL or the resolver from a thread that it does not have.
-constinit std::shared_mutex in_libpq;
+// libc++'s has no constant constructor, and another library's initialiser may be the first to use
+// it.
+std::shared_mutex& in_libpq() {
+  static auto* mutex = new std::shared_mutex;
+  return *mutex;
+}
 
 bool await_registry(int socket, int events, Micros longest, const std::atomic<Uptime>& give_up_at) {
   if (uptime() >= give_up_at.load()) {
     throw Error{"the client was closed before the registry answered", protocol::kConnectionFailed};
   }
-  in_libpq.unlock_shared();
+  in_libpq().unlock_shared();
   const bool ready = protocol::await_file(socket, events, std::min<Micros>(longest, Millis{50}));
-  in_libpq.lock_shared();
+  in_libpq().lock_shared();
   return ready;
 }
 
@@ -30,11 +35,12 @@ void watch_for_forks() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   static int problem = 0;
   pthread_once(&once, [] {
-    problem = pthread_atfork([] { in_libpq.lock(); }, [] { in_libpq.unlock(); },
+    in_libpq();
+    problem = pthread_atfork([] { in_libpq().lock(); }, [] { in_libpq().unlock(); },
                              [] {
                                ++fork_generation;
                                // Only the thread that locked it may unlock it, and this is another.
-                               std::construct_at(&in_libpq);
+                               std::construct_at(&in_libpq());
                              });
   });
   if (problem != 0) {
@@ -75,12 +81,12 @@ Line::Line(const Settings& settings, const std::atomic<Uptime>& give_up_at)
                    }}) {}
 
 Line::~Line() {
-  const std::shared_lock lock(in_libpq);
+  const std::shared_lock lock(in_libpq());
   connection_.close();
 }
 
 std::optional<Error> Line::attempt(const std::function<void(Connection&)>& work) {
-  const std::shared_lock lock(in_libpq);
+  const std::shared_lock lock(in_libpq());
   try {
     connection_.open(uptime() + protocol::kPatience);
     work(connection_);

@@ -3,6 +3,8 @@
 // <cctype> follows the locale, and these forms must read the same on every server.
 
 #include <algorithm>
+#include <charconv>
+#include <optional>
 #include <string_view>
 
 namespace snowflake {
@@ -25,6 +27,16 @@ constexpr bool same_word(std::string_view a, std::string_view b) {
 constexpr std::string_view trim(std::string_view text, std::string_view padding = kSpaces) {
   text.remove_prefix(std::min(text.find_first_not_of(padding), text.size()));
   return text.substr(0, text.find_last_not_of(padding) + 1);
+}
+
+// Nothing unless the whole text is a number that the type holds, from `least` on.
+template <typename Integer>
+std::optional<Integer> whole_number(std::string_view text, Integer least = 0) {
+  Integer number = 0;
+  const char* end = text.data() + text.size();
+  const std::from_chars_result read = std::from_chars(text.data(), end, number);
+  return read.ec == std::errc{} && read.ptr == end && number >= least ? std::optional{number}
+                                                                      : std::nullopt;
 }
 
 }  // namespace snowflake

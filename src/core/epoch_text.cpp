@@ -1,6 +1,5 @@
 #include "core/epoch_text.hpp"
 
-#include <charconv>
 #include <cstdio>
 #include <optional>
 
@@ -120,10 +119,9 @@ Parsed<Millis> parse_epoch(std::string_view text) {
   if (text.empty() || !std::all_of(text.begin(), text.end(), is_digit)) {
     return parse_iso(text);
   }
-  std::int64_t millis = 0;
+  const std::int64_t millis = whole_number<std::int64_t>(text).value_or(INT64_MAX);
   // As milliseconds, these bounds are the years 1973 and 5138.
-  if (std::from_chars(text.begin(), text.end(), millis).ec != std::errc{} ||
-      millis >= 100'000'000'000'000) {
+  if (millis >= 100'000'000'000'000) {
     return {.problem = "The epoch looks like microseconds or nanoseconds, not milliseconds."};
   }
   if (millis != 0 && millis < 100'000'000'000) {

@@ -1,6 +1,5 @@
 #include "core/layout_text.hpp"
 
-#include <charconv>
 #include <cinttypes>
 #include <cstdio>
 #include <optional>
@@ -67,10 +66,8 @@ Parsed<Settings> split(std::string_view text) {
 }
 
 std::optional<int> parse_number(std::string_view text, int greatest) {
-  int value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  const bool valid = error == std::errc{} && end == text.end() && value >= 1 && value <= greatest;
-  return valid ? std::optional{value} : std::nullopt;
+  const std::optional<int> value = whole_number(text, 1);
+  return value <= greatest ? value : std::nullopt;
 }
 
 std::optional<Millis> parse_tick(std::string_view text) {

@@ -1,6 +1,5 @@
 #include "core/pool_text.hpp"
 
-#include <charconv>
 #include <cstdint>
 #include <cstdio>
 #include <optional>
@@ -14,10 +13,8 @@ constexpr std::size_t kNowhere = std::string_view::npos;
 constexpr std::uint32_t kGreatest = INT32_MAX - 1;  // one past it is still an SQL integer
 
 std::optional<std::uint32_t> parse_node(std::string_view text) {
-  std::uint32_t node = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), node);
-  return error == std::errc{} && end == text.end() && node <= kGreatest ? std::optional{node}
-                                                                        : std::nullopt;
+  const auto node = whole_number<std::uint32_t>(text);
+  return node <= kGreatest ? node : std::nullopt;
 }
 
 // A pool in the terms of an int4range, where an empty bound leaves that side open.

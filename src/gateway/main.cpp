@@ -58,10 +58,10 @@ int main(int argc, char** argv) {
   std::optional<Options> options;
   try {
     options = parse_options(argc, argv);
-    if (options->command == Options::Command::kServe) {
+    if (options->request == snowflake::program::Request::kRun) {
       run(*options);
     } else {
-      const bool is_help = options->command == Options::Command::kHelp;
+      const bool is_help = options->request == snowflake::program::Request::kHelp;
       std::fputs(is_help ? kHelpText : "snowflake-gateway " SNOWFLAKE_VERSION "\n", stdout);
     }
     return kSuccess;

@@ -1,8 +1,5 @@
 #include "gateway/options.hpp"
 
-#include <getopt.h>
-
-#include <cstring>
 #include <sstream>
 #include <thread>
 
@@ -47,27 +44,6 @@ namespace {
 
 using client::Error;
 
-constexpr auto kFlags = std::to_array<option>({
-    {"registry", required_argument},
-    {"listen", required_argument},
-    {"tokens", required_argument},
-    {"routes", required_argument},
-    {"threads", required_argument},
-    {"max-connections", required_argument},
-    {"idle-timeout", required_argument},
-    {"wait", required_argument},
-    {"node", required_argument},
-    {"ordinal", optional_argument},
-    {"pool", required_argument},
-    {"holder", required_argument},
-    {"lease", required_argument},
-    {"lanes", required_argument},
-    {"clock-tolerance", required_argument},
-    {"help", no_argument},
-    {"version", no_argument, nullptr, 'V'},
-    {},
-});
-
 int within(std::string_view name, const std::string& text, int least, int most) {
   const int number = client::to_count(name, text);
   if (number < least || number > most) {
@@ -94,60 +70,59 @@ Family family_named(std::string_view word) {
   throw Error{"--routes takes leaf, tinyid and v1, with commas between them"};
 }
 
-void set(Options& options, std::string name, char* argument) {
-  const std::string value = argument != nullptr ? argument : "";
-  if (argument != nullptr && value.empty()) {
-    throw Error{"--" + name + " is empty"};
+void set_routes(Options& options, const std::string& text) {
+  options.families = 0;
+  std::istringstream list(text);
+  for (std::string word; std::getline(list, word, ',');) {
+    options.families |= family_named(trim(word));
   }
-  if (name == "registry" && argument != nullptr) {
-    options.client.conninfo = value;
-    std::fill_n(argument, value.size(), 'x');
-  } else if (name == "listen") {
-    set_address(options, value);
-  } else if (name == "tokens") {
-    options.tokens = value;
-  } else if (name == "routes") {
-    options.families = 0;
-    std::istringstream list(value);
-    for (std::string word; std::getline(list, word, ',');) {
-      options.families |= family_named(trim(word));
-    }
-  } else if (name == "threads") {
-    options.threads = within("--threads", value, 1, 256);
-  } else if (name == "max-connections") {
-    options.max_connections = within("--max-connections", value, 1, 1'000'000);
-  } else if (name == "idle-timeout") {
-    options.idle_timeout =
-        std::max<Micros>(client::to_duration("--idle-timeout", value), Millis{100});
-  } else {
-    std::ranges::replace(name, '-', '_');
-    options.client.set(name, argument != nullptr ? client::Text{value} : std::nullopt);
+}
+
+std::vector<program::Flag> flags_of(Options& options) {
+  const auto with = [](auto store) {
+    return [store](const client::Text& text) { store(text.value_or("")); };
+  };
+  using Value = const std::string&;
+  std::vector<program::Flag> flags{
+      {.name = "registry",
+       .store = with([&](Value text) { options.client.conninfo = text; }),
+       .is_secret = true},
+      {"listen", with([&](Value text) { set_address(options, text); })},
+      {"tokens", program::into(options.tokens)},
+      {"routes", with([&](Value text) { set_routes(options, text); })},
+      {"threads", with([&](Value text) { options.threads = within("--threads", text, 1, 256); })},
+      {"max-connections", with([&](Value text) {
+         options.max_connections = within("--max-connections", text, 1, 1'000'000);
+       })},
+      {"idle-timeout", with([&](Value text) {
+         options.idle_timeout =
+             std::max<Micros>(client::to_duration("--idle-timeout", text), Millis{100});
+       })}};
+  for (const char* name :
+       {"wait", "node", "ordinal", "pool", "holder", "lease", "lanes", "clock-tolerance"}) {
+    std::string option = name;
+    std::ranges::replace(option, '-', '_');
+    flags.push_back(
+        {name, [&options, option](const client::Text& text) { options.client.set(option, text); },
+         option == "ordinal" ? optional_argument : required_argument});
   }
+  return flags;
 }
 
 }  // namespace
 
-// No message quotes a stray word: it may be a piece of a badly quoted connection string.
 Options parse_options(int argc, char** argv) {
   Options options{.threads =
                       std::clamp<int>(static_cast<int>(std::thread::hardware_concurrency()), 1, 4)};
-  while (optind < argc) {
-    const std::string word = argv[optind];
-    int index = 0;
-    const int code = getopt_long(argc, argv, "+:V", kFlags.data(), &index);
-    if (code == 'V' || word == "-?" ||
-        (code == 0 && std::strcmp(kFlags[index].name, "help") == 0)) {
-      return {.command = code == 'V' ? Options::Command::kVersion : Options::Command::kHelp};
-    }
-    if (code == -1) {
+  try {
+    options.request = read_command_line(argc, argv, flags_of(options), [](char**, bool) -> bool {
       throw Error{"too many arguments; quote a value that has spaces"};
-    }
-    if (code != 0) {
-      const std::string name =
-          word.substr(0, word.starts_with("--") ? word.find_first_of("= ") : 2);
-      throw Error{code == ':' ? name + " needs a value" : "invalid option " + name};
-    }
-    set(options, kFlags[index].name, optarg);
+    });
+  } catch (const program::UsageError& error) {
+    throw Error{error.message};
+  }
+  if (options.request != program::Request::kRun) {
+    return options;
   }
   options.client.complete();
   if (options.client.conninfo.empty()) {

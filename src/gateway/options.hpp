@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/settings.hpp"
+#include "program/command_line.hpp"
 
 namespace snowflake::gateway {
 
@@ -8,9 +9,7 @@ namespace snowflake::gateway {
 enum Family { kAlways = 0, kLeaf = 1, kTinyId = 2, kOwn = 4 };
 
 struct Options {
-  enum class Command { kServe, kHelp, kVersion };
-
-  Command command = Command::kServe;
+  program::Request request = program::Request::kRun;
   client::Settings client{.wait = std::chrono::seconds{2}};
   std::string host = "127.0.0.1";
   std::uint16_t port = 8080;

@@ -5,6 +5,7 @@
 
 #include <boost/beast/core/string.hpp>
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/version.hpp>
 
 #include "gateway/exchange.hpp"
 
@@ -81,6 +82,9 @@ class Parser final : public http::basic_parser<true> {
     return on_body_impl(body, error);
   }
 
+#if BOOST_VERSION >= 109000
+  void on_trailer_field_impl(http::field, View, View, error_code&) override {}
+#endif
   void on_response_impl(int, View, int, error_code&) override {}
   void on_header_impl(error_code&) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>&, error_code&) override {}

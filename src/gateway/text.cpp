@@ -35,7 +35,7 @@ std::string percent_decoded(std::string_view text, bool plus_is_space) {
   for (; !text.empty(); text.remove_prefix(1)) {
     std::uint8_t byte = 0;
     if (text[0] == '%' && text.size() > 2 &&
-        std::from_chars(text.begin() + 1, text.begin() + 3, byte, 16).ptr == text.begin() + 3) {
+        std::from_chars(text.data() + 1, text.data() + 3, byte, 16).ptr == text.data() + 3) {
       decoded += static_cast<char>(byte);
       text.remove_prefix(2);
     } else {
@@ -60,9 +60,7 @@ std::optional<std::string> form_value(std::string_view form, std::string_view na
 std::optional<std::int64_t> to_integer(std::string_view text) {
   text = trim(text);
   text.remove_prefix(text.size() > 1 && text[0] == '+' && is_digit(text[1]) ? 1 : 0);
-  std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc{} && end == text.end() ? std::optional{number} : std::nullopt;
+  return whole_number<std::int64_t>(text, INT64_MIN);
 }
 
 bool is_utf8(std::string_view text) {

@@ -3,32 +3,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 
 #include "protocol/connection_string.hpp"
 
 namespace snowflake::program {
 namespace {
-
-struct Flag {
-  const char* name;
-  char letter;
-  Text PsqlOptions::*value;
-  int argument = required_argument;
-};
-
-constexpr auto kFlags = std::to_array<Flag>({
-    {"dbname", 'd', &PsqlOptions::dbname},
-    {"host", 'h', &PsqlOptions::host},
-    {"port", 'p', &PsqlOptions::port},
-    {"username", 'U', &PsqlOptions::username},
-    {"no-password", 'w', &PsqlOptions::no_password, no_argument},
-    {"password", 'W', &PsqlOptions::password, no_argument},
-});
 
 // Without a terminal, getpass() would read the standard input, which may be a program's.
 Text ask_password() {
@@ -43,30 +24,14 @@ Text unless_set(const char* variable, const char* value) {
   return std::getenv(variable) == nullptr ? Text{value} : std::nullopt;
 }
 
-std::vector<option> common_options() {
-  std::vector<option> list{{"help", no_argument, nullptr, kHelpCode},
-                           {"version", no_argument, nullptr, 'V'}};
-  for (const Flag& flag : kFlags) {
-    list.push_back({flag.name, flag.argument, nullptr, flag.letter});
-  }
-  return list;
-}
-
-UsageError bad_option(int code, std::string_view word) {
-  const std::string name{word.substr(0, word.starts_with("--") ? word.find_first_of("= ") : 2)};
-  return {code == ':' ? name + " needs a value" : "invalid option " + name};
-}
-
-bool PsqlOptions::store(int code) {
-  const auto* flag = std::ranges::find(kFlags, code, &Flag::letter);
-  if (flag == kFlags.end()) {
-    return false;
-  }
-  this->*flag->value = optarg != nullptr ? optarg : "";
-  if (optarg != nullptr && flag->value == &PsqlOptions::dbname) {
-    std::fill_n(optarg, std::strlen(optarg), 'x');
-  }
-  return true;
+std::vector<Flag> PsqlOptions::flags() {
+  return {
+      {.name = "dbname", .store = into(dbname), .is_secret = true, .letter = 'd'},
+      {.name = "host", .store = into(host), .letter = 'h'},
+      {.name = "port", .store = into(port), .letter = 'p'},
+      {.name = "username", .store = into(username), .letter = 'U'},
+      {.name = "no-password", .store = into(no_password), .argument = no_argument, .letter = 'w'},
+      {.name = "password", .store = into(password), .argument = no_argument, .letter = 'W'}};
 }
 
 // Anything without these signs is the name of a database.

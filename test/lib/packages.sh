@@ -33,7 +33,7 @@ need_packages() {
 need_conda_packages() {
   local prefix=$1
   shift
-  [[ ! -d $prefix/bin ]] || return 0
+  [[ ! -e $prefix/conda-meta/history ]] || return 0
   command -v micromamba >/dev/null || fail "install micromamba, to fetch $* from conda-forge"
   micromamba create -q -y -p "$prefix" -c conda-forge --override-channels "$@" >/dev/null
 }
