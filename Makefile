@@ -63,7 +63,7 @@ src/core/%.o: override CPPFLAGS = -Isrc
 snowflake_libpq$(DLSUFFIX): $(LIBPQ_MODULE_OBJ) $(PROTOCOL_OBJS)
 	$(LINK.shared) -o $@ $^ $(LDFLAGS) $(LDFLAGS_SL) -lstdc++ $(libpq)
 
-src/extension/pg/shared_memory.o src/extension/registry/registry.o $(LIBPQ_MODULE_OBJ): snowflake.control
+src/extension/pg/catalog.o src/extension/pg/shared_memory.o src/extension/registry/registry.o $(LIBPQ_MODULE_OBJ): snowflake.control
 
 # PGXS would keep all the dependency files in one directory, where equal names collide.
 src/%.o: DEPDIR = .deps/$(@D)

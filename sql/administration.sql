@@ -54,7 +54,7 @@ SELECT snowflake_revoke_lease(NULL);
 SELECT snowflake_revoke_lease(100, holder_is_dead => true);
 
 -- Reversed bounds give a value like any other.
-SELECT _snowflake_released_until('2026-01-02Z', '2026-01-01Z', '2025-12-31Z') = '2026-01-01Z' AS at_end;
+SELECT snowflake_internal.released_until('2026-01-02Z', '2026-01-01Z', '2025-12-31Z') = '2026-01-01Z' AS at_end;
 
 -- Pruned time still counts as used.
 DO $$

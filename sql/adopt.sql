@@ -46,13 +46,14 @@ CREATE TABLE tweets (id bigint PRIMARY KEY);
 INSERT INTO tweets VALUES (9000000000000000000);
 SELECT snowflake_adopt('tweets');
 SELECT snowflake_adopt('tweets', dry_run => true);
-CREATE TEMP TABLE planned AS SELECT * FROM snowflake_adopt('orders', dry_run => true) WITH ORDINALITY;
+SELECT count(*) > 0 FROM snowflake_adopt('orders', dry_run => true);
 SELECT state, (SELECT count(*) FROM node_registry) FROM snowflake_status;
 RESET ROLE;
 RESET snowflake.auto_claim;
 SELECT snowflake_claim_node(node_id => 1);
 SET ROLE regress_owner;
 
+CREATE TEMP TABLE planned AS SELECT * FROM snowflake_adopt('orders', dry_run => true) WITH ORDINALITY;
 -- The plan. A view's text differs between versions.
 SELECT regexp_replace(statement, ' AS SELECT.*', ' AS ...'), rewrites, note FROM planned
 ORDER BY ordinality;

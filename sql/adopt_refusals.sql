@@ -21,7 +21,9 @@ SELECT snowflake_adopt(NULL);
 SELECT snowflake_adopt('t', dry_run => NULL);
 SELECT snowflake_adopt(0);
 SELECT snowflake_adopt('t_id_seq');
+\set VERBOSITY terse
 SELECT snowflake_adopt('node_registry');
+\set VERBOSITY default
 SELECT snowflake_adopt('pairs');
 SELECT snowflake_adopt('heir');
 SELECT snowflake_adopt('heir', 'id');
@@ -72,7 +74,7 @@ GRANT SELECT ON v TO PUBLIC;
 CREATE TABLE theirs (ref int REFERENCES t);
 RESET SESSION AUTHORIZATION;
 ALTER VIEW locked_in SET SCHEMA closed;
-ALTER EXTENSION snowflake ADD VIEW member;
+ALTER EXTENSION plpgsql ADD VIEW member;
 SET SESSION AUTHORIZATION regress_owner;
 SELECT note FROM snowflake_adopt('t', dry_run => true) WHERE note LIKE 'obstacle%';
 \set VERBOSITY terse
@@ -103,6 +105,7 @@ ALTER PUBLICATION regress_feed SET TABLE published (id);
 SELECT count(*) = :'has_lists'::boolean::int FROM snowflake_adopt('published', dry_run => true)
 WHERE note LIKE 'obstacle: publication of table shop.published%';
 
+ALTER EXTENSION plpgsql DROP VIEW shop.member;
 DROP PUBLICATION regress_feed;
 DROP FOREIGN DATA WRAPPER regress_wrapper CASCADE;
 DROP EXTENSION snowflake;

@@ -4,10 +4,8 @@ CREATE EXTENSION snowflake;
 -- Array types and the row types of tables are left out: the server makes them.
 CREATE TEMP VIEW uncommented AS
   SELECT pg_describe_object(d.classid, d.objid, 0) AS member
-  FROM pg_depend d
-  JOIN pg_extension e ON d.refclassid = 'pg_extension'::regclass AND d.refobjid = e.oid
-  WHERE e.extname = 'snowflake' AND d.deptype = 'e'
-    AND NOT EXISTS (SELECT FROM pg_description c
+  FROM snowflake_internal.members() d
+  WHERE NOT EXISTS (SELECT FROM pg_description c
                     WHERE (c.classoid, c.objoid, c.objsubid) = (d.classid, d.objid, 0))
     AND NOT EXISTS (SELECT FROM pg_depend i
                     WHERE (i.classid, i.objid, i.deptype) = (d.classid, d.objid, 'i')

@@ -65,7 +65,7 @@ SET ROLE regress_loader;
 \copy t (n) FROM /dev/null
 RESET ROLE;
 GRANT EXECUTE ON FUNCTION snowflake_nextval TO regress_loader;
-REVOKE EXECUTE ON FUNCTION _snowflake_nextval_for_copy FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION snowflake_internal.nextval_for_copy FROM PUBLIC;
 SET ROLE regress_loader;
 COPY t (n) FROM stdin;
 2

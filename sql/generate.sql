@@ -1,8 +1,10 @@
 CREATE EXTENSION snowflake;
 
 -- Without a claim there is no id.
+-- Only in the extension
 SELECT snowflake_nextval();
 SELECT snowflake_currval();
+-- In both editions
 SELECT state, node_id, holder, layout, layout_expires_at = '2093-09-06 15:47:35.552Z' AS expiry
 FROM snowflake_status;
 
@@ -10,6 +12,7 @@ SELECT snowflake_claim_node();
 CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_nextval(), item text);
 CREATE TABLE refunds (id bigint PRIMARY KEY DEFAULT snowflake_id());
 SELECT clock_timestamp() AS before \gset
+-- Only in the extension
 INSERT INTO orders (item) VALUES ('tea') RETURNING id = snowflake_currval() AS is_currval;
 SELECT d.node_id, d.created_at BETWEEN date_trunc('ms', :'before'::timestamptz) AND clock_timestamp()
   AS dated_by_the_clock
@@ -17,6 +20,7 @@ FROM orders, snowflake_decode(id) d;
 SELECT state, node_id, registry, last_error, pool, lanes, lease, last_id = snowflake_currval() AS last,
   holder LIKE '%:%/' || current_database() AS default_holder, valid_until > last_heartbeat AS ahead
 FROM snowflake_status;
+-- In both editions
 
 -- Claiming again changes nothing.
 SELECT snowflake_claim_node();
@@ -37,6 +41,7 @@ SELECT count(*), bool_and(id > previous) AS in_turn_with_other_calls FROM (
 SELECT count(*) FROM snowflake_nextvals(0);
 SELECT snowflake_nextvals(-1);
 
+-- Only in the extension
 -- It needs no write, and leaves lastval() alone.
 CREATE TEMP SEQUENCE ticket START 42;
 SELECT nextval('ticket');
@@ -67,6 +72,8 @@ EXPLAIN (COSTS OFF) CREATE TABLE drawn AS SELECT snowflake_nextval() AS id FROM 
 CREATE TABLE drawn AS SELECT snowflake_nextval() AS id FROM refunds;
 RESET ALL;
 SELECT count(DISTINCT id), min(id) > (SELECT max(id) FROM refunds) AS later FROM drawn;
+DROP TABLE drawn;
+-- In both editions
 
 -- Lanes lift the ceiling, and ids still rise.
 SELECT snowflake_claim_node(pool => '[100,200)', lanes => 8);
@@ -84,9 +91,11 @@ SELECT snowflake_claim_node(lanes => 3);
 SELECT snowflake_claim_node(9, lanes => 8);
 SELECT snowflake_claim_node(9, '[1,5)');
 SELECT snowflake_claim_node(pool => 'empty');
-SELECT snowflake_claim_node(lease => '-1 s');
 SELECT snowflake_claim_node(holder => '');
+-- Only in the extension
+SELECT snowflake_claim_node(lease => '-1 s');
 SELECT snowflake_claim_node(registry => 'password secret');
+-- In both editions
 SELECT snowflake_set_layout('twitter');
 SELECT snowflake_node(snowflake_nextval()) / 8 * 8 AS block;
 
@@ -97,6 +106,7 @@ SELECT snowflake_release_node();
 SELECT snowflake_nextval();
 SELECT holder FROM node_registry WHERE released_at IS NULL;
 
+-- Only in the extension
 -- With auto_claim the first call claims, even in a read-only transaction.
 SET snowflake.auto_claim = on;
 BEGIN READ ONLY;
@@ -104,8 +114,9 @@ SELECT snowflake_nextval() > 0 AS works;
 COMMIT;
 RESET snowflake.auto_claim;
 SELECT state FROM snowflake_status;
+-- In both editions
 
-DROP TABLE orders, refunds, drawn;
+DROP TABLE orders, refunds;
 DROP EXTENSION snowflake;
 
 -- An extension that is made again has no claim. Each layout with a node and time left generates.
@@ -123,8 +134,9 @@ BEGIN
     bool_and(snowflake_time(id) BETWEEN start - tick AND clock_timestamp())
   INTO rising, truthful
   FROM (SELECT id, lag(id, 1, 0::bigint) OVER () AS previous FROM snowflake_nextvals(3000) id) ids;
+  PERFORM snowflake_acquire_lease('program');
   SELECT bool_and(valid_until = snowflake_time(snowflake_min_id(valid_until))) INTO on_ticks
-  FROM node_registry;
+  FROM node_registry WHERE valid_until < (snowflake_layout_limits(layout)).expires_at;
   DROP EXTENSION snowflake;
 END
 $$;

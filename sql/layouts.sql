@@ -114,6 +114,13 @@ SELECT layout FROM snowflake_guess(snowflake_compose(now() + '1 day', 1, 0)) WHE
 SELECT count(*) FROM (VALUES (NULL, NULL), (1, 'infinity'::timestamptz), (1, '-infinity')) t (id, near),
   snowflake_guess(id, near);
 SELECT snowflake_guess(-1);
+SELECT layout FROM snowflake_guess(5212172199309377540) LIMIT 1;
+-- It lists the true preset of each id from the past, and nothing dated over a year from `near`.
+SELECT count(*) FROM ids WHERE preset::text NOT LIKE '%=%' AND snowflake_time(id, preset) < '2026-01-01'
+  AND NOT EXISTS (SELECT FROM snowflake_guess(id) g WHERE g.layout = preset::text);
+SELECT days, count(layout) FILTER (WHERE layout = 'default') FROM unnest('{-367, -366, 367}'::integer[]) days
+LEFT JOIN snowflake_guess(snowflake_min_id('2026-01-01Z'), timestamptz '2026-01-01Z' + days * interval '24 h') ON true
+GROUP BY 1 ORDER BY 1;
 
 -- Fields that a layout lacks are NULL.
 SELECT preset, snowflake_node(id, preset), snowflake_datacenter(id, preset), snowflake_worker(id, preset)

@@ -100,19 +100,16 @@ SELECT count(DISTINCT node_id), min(node_id), max(node_id)
 FROM generate_series(1, 1023) n, snowflake_acquire_lease('holder ' || n, lease => '1 hour');
 SELECT snowflake_acquire_lease('one too many');
 
--- Only in the extension, to save time
 -- A heartbeat reads nothing of the history.
 SELECT token FROM snowflake_acquire_lease('zero', 0) \gset
-SET search_path = pg_catalog, pg_temp;  -- as the extension's own writes, which are not merged
 INSERT INTO public.snowflake_past_leases (id, node_id, holder, valid_from, valid_until)
 SELECT lpad(to_hex(n), 32, '0')::uuid, 0, 'old', at, at + '1 s'
-FROM generate_series(1, 1000000) n, to_timestamp(1704067200 + n) at;
-RESET search_path;
+FROM generate_series(1, 20000) n, to_timestamp(1704067200 + n) at;
+ANALYZE snowflake_past_leases;
 BEGIN;
 SELECT snowflake_heartbeat(:'token') IS NOT NULL AS renewed;
 SELECT DISTINCT c.relname FROM pg_locks l JOIN pg_class c ON c.oid = l.relation
-WHERE l.pid = pg_backend_pid() AND c.relkind = 'r' AND c.relnamespace = 'public'::regnamespace;
+WHERE l.pid = pg_backend_pid() AND c.relkind = 'r' AND c.relname ~ 'registry$|leases';
 COMMIT;
--- In both editions
 
 DROP EXTENSION snowflake;

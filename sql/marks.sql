@@ -1,4 +1,5 @@
--- Segments and counters as a registry's clients see them, through protocol 1.
+\set SHOW_CONTEXT never
+-- Segments and counters as a registry's clients see them, through the protocol.
 CREATE EXTENSION snowflake;
 
 SELECT _snowflake_create_segment_here('odd', 10, 100, 2, 1);

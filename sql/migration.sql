@@ -31,12 +31,14 @@ SELECT snowflake_node(snowflake_nextval());
 ROLLBACK TO before_change;
 INSERT INTO t DEFAULT VALUES;
 
+-- Only in the extension
 -- Segments and counters work too, and ROLLBACK TO brings no value back.
 SELECT snowflake_create_segment('invoices', start => 100, stride => 10, remainder => 3);
 SELECT snowflake_segment_nextval('invoices'), snowflake_counter_nextval('visits') & 4294967295 AS count;
 SAVEPOINT before_draw;
 SELECT snowflake_ticket('invoices'), * FROM snowflake_segment_reserve('invoices', 2);
 ROLLBACK TO before_draw;
+-- In both editions
 
 -- The true ends are written at commit, whatever the transaction has become by then.
 SELECT pg_sleep(0.3);
@@ -49,8 +51,10 @@ COMMIT;
 INSERT INTO t TABLE more;
 INSERT INTO t DEFAULT VALUES;
 SELECT node_id, verdict, sum(ids) AS ids FROM snowflake_audit('t', 'id') GROUP BY 1, 2;
+-- Only in the extension
 SELECT snowflake_segment_nextval('invoices');
 SELECT next_count FROM snowflake_counter_days;
+-- In both editions
 
 -- A change or a release that is rolled back leaves the claim as it was.
 SELECT snowflake_claim_node(5, lease => '1 hour');
@@ -58,13 +62,17 @@ BEGIN;
 SELECT snowflake_claim_node(9);
 SELECT snowflake_nextval() AS void \gset
 ROLLBACK;
-SELECT snowflake_node(id), id > :void AS in_order FROM snowflake_nextval() id;
+SELECT snowflake_node(snowflake_nextval());
+-- Only in the extension
+SELECT snowflake_nextval() > :void AS in_order;
+-- In both editions
 BEGIN;
 SELECT snowflake_release_node();
 SELECT snowflake_nextval();
 ROLLBACK;
 SELECT snowflake_node(snowflake_nextval());
 
+-- Only in the extension
 BEGIN;
 SELECT snowflake_claim_node(9);
 PREPARE TRANSACTION 'claim';
@@ -76,6 +84,7 @@ CREATE EXTENSION snowflake;
 SELECT snowflake_nextval();
 ROLLBACK;
 SELECT snowflake_node(snowflake_nextval());
+-- In both editions
 
 DROP TABLE t, more, old;
 DROP EXTENSION snowflake;
@@ -86,6 +95,7 @@ BEGIN;
 SELECT snowflake_claim_node(5);
 ROLLBACK;
 SELECT snowflake_nextval();
+-- Only in the extension
 DROP EXTENSION snowflake;
 SET snowflake.auto_claim = on;
 BEGIN;
@@ -93,6 +103,7 @@ CREATE EXTENSION snowflake;
 SELECT snowflake_node(snowflake_nextval());
 COMMIT;
 SELECT snowflake_node(snowflake_nextval());
+-- In both editions
 
 DROP EXTENSION snowflake;
 DROP ROLE regress_migrator;

@@ -39,7 +39,7 @@ $$;
 CREATE VIEW functions AS
   SELECT oid, proname, proargnames, provariadic, proargtypes::oid[]::regtype[] AS types FROM pg_proc
   WHERE proname LIKE 'snowflake\_%' AND pronargs > 0
-    AND proname NOT IN ('snowflake_layout_in', 'snowflake_layout_recv');
+    AND proname NOT IN ('snowflake_layout_in', 'snowflake_layout_recv', 'snowflake_configure', 'snowflake_set_schema');
 SELECT type AS type_without_samples FROM functions, unnest(types) type EXCEPT SELECT type FROM samples;
 
 -- A registry is never named, so that nothing connects anywhere.

@@ -1,7 +1,9 @@
+\set SHOW_CONTEXT never
 CREATE EXTENSION snowflake;
 
 SELECT snowflake_create_segment('orders', step => 100);
 SELECT name, mark, current_step, cached_first, cached_last, registry FROM snowflake_segments;
+-- Only in the extension
 SELECT snowflake_segment_nextval('orders') FROM generate_series(1, 3);
 SELECT name, mark, current_step, cached_first, cached_last, next_first FROM snowflake_segments;
 
@@ -57,6 +59,7 @@ SELECT next_odd();
 COMMIT;
 DROP FUNCTION next_odd;
 SELECT snowflake_segment_nextval('odd');
+-- In both editions
 
 -- Rights are per segment.
 \set VERBOSITY terse
@@ -69,17 +72,34 @@ RESET ROLE;
 GRANT EXECUTE ON FUNCTION snowflake_create_segment TO regress_owner;
 SET ROLE regress_owner;
 SELECT snowflake_create_segment('mine');
-SELECT snowflake_segment_nextval('mine');
-SELECT snowflake_segment_nextval('orders');
 SELECT snowflake_grant_segment('mine', 'regress_clerks');
 SELECT snowflake_grant_segment('mine', 'regress_nobody');
+-- Only in the extension
+SELECT snowflake_segment_nextval('mine');
+SELECT snowflake_segment_nextval('orders');
 SET ROLE regress_clerk;
 SELECT snowflake_segment_nextval('mine');
+-- In both editions
+SET ROLE regress_clerk;
 SELECT snowflake_drop_segment('mine');
 SELECT snowflake_grant_segment('mine', 'public');
-SET ROLE regress_owner;
-SELECT snowflake_revoke_segment('mine', 'regress_clerks');
+
+-- What a SECURITY DEFINER function creates is its definer's, and nobody can pass for another role.
+RESET ROLE;
+CREATE FUNCTION create_for_caller() RETURNS void LANGUAGE sql SECURITY DEFINER
+  AS $$ SELECT public.snowflake_create_segment('defined') $$;
+ALTER FUNCTION create_for_caller OWNER TO regress_owner;
 SET ROLE regress_clerk;
+SELECT create_for_caller();
+SELECT owner FROM snowflake_segments WHERE name = 'defined';
+SELECT snowflake_drop_segment('defined');
+SELECT snowflake_internal.drop_segment('regress_owner', 'defined');
+SELECT snowflake_internal.drop_segment(nullif(current_user::_snowflake_current_role, current_user), 'defined');
+SET ROLE regress_owner;
+DROP FUNCTION create_for_caller;
+SELECT snowflake_drop_segment('defined'), snowflake_revoke_segment('mine', 'regress_clerks');
+SET ROLE regress_clerk;
+-- Only in the extension
 SELECT snowflake_ticket('mine');
 SELECT snowflake_segment_reserve('mine', 1);
 
@@ -87,13 +107,17 @@ SELECT snowflake_segment_reserve('mine', 1);
 SELECT snowflake_sequence(id, 'counter') AS count,
   snowflake_time(id, 'counter') BETWEEN now() - '1 s'::interval AND clock_timestamp() AS dated
 FROM snowflake_counter_nextval('visits') id;
+-- In both editions
 RESET ROLE;
 
 -- A thousand in use at once, and the limit.
-SELECT count(snowflake_create_segment('s' || n, start => n)) FROM generate_series(1, 4092) n;
+SELECT count(snowflake_create_segment('s' || n, start => n)) > 4000 AS made
+FROM generate_series(1, 4096 - (SELECT count(*) FROM snowflake_segments)) n;
 SELECT snowflake_create_segment('one too many');
+-- Only in the extension
 SELECT count(*) FROM generate_series(1, 1000) n WHERE snowflake_segment_nextval('s' || n) = n;
 SELECT count(*) FROM generate_series(1, 1000) n WHERE snowflake_segment_nextval('s' || n) = n + 1;
+-- In both editions
 
 DROP EXTENSION snowflake;
 DROP ROLE regress_owner, regress_clerks, regress_clerk;

@@ -1,3 +1,4 @@
+\set SHOW_CONTEXT never
 CREATE EXTENSION snowflake;
 SET TimeZone = UTC;
 SET DateStyle = ISO;

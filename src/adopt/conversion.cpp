@@ -61,13 +61,14 @@ Converter::Converter(const Options& options)
 }
 
 bool Converter::convert(const std::string& relation) {
-  request_ = session_
-                 .query(
-                     "SELECT @._snowflake_online_request($1::oid::regclass, $2::name, $3::text[],"
-                     " $4::bool, $5::bool, $6::name[])",
-                     {relation, options_.column, as_array(options_.also),
-                      as_flag(options_.widen_only), as_flag(options_.force), session_.schemas()})
-                 .text();
+  request_ =
+      session_
+          .query(
+              "SELECT snowflake_internal.online_request($1::oid::regclass, $2::name, $3::text[],"
+              " $4::bool, $5::bool, $6::name[])",
+              {relation, options_.column, as_array(options_.also), as_flag(options_.widen_only),
+               as_flag(options_.force), session_.schemas()})
+          .text();
   std::set<std::string> sequences;
   const bool is_clear = options_.abort || advise(sequences);
   if (!is_clear) {
@@ -92,7 +93,7 @@ bool Converter::convert(const std::string& relation) {
 // Returns whether there is no obstacle. A warning that several tables share is given once.
 bool Converter::advise(std::set<std::string>& sequences) {
   const Result advice = session_.query(
-      "SELECT * FROM @._snowflake_online_advice($1::@._snowflake_request)", {request_});
+      "SELECT * FROM snowflake_internal.online_advice($1::snowflake_internal.request)", {request_});
   bool is_clear = true;
   for (int row = 0; row < advice.rows(); ++row) {
     const std::string kind = advice.text(0, row);
@@ -110,7 +111,7 @@ bool Converter::advise(std::set<std::string>& sequences) {
 Result Converter::list_tasks() {
   return session_.query(
       "SELECT kind, title, statements[1], t"
-      " FROM @._snowflake_online_tasks($1::@._snowflake_request, $2::bool) t",
+      " FROM snowflake_internal.online_tasks($1::snowflake_internal.request, $2::bool) t",
       {request_, as_flag(options_.abort)});
 }
 
@@ -135,15 +136,15 @@ void Converter::run_tasks(Result tasks) {
 }
 
 void Converter::run_with_locks(const std::string& task) {
-  for (BackOff back_off;;) {
-    const Result refusal = session_.query(
-        "SELECT @._snowflake_online_run($1::@._snowflake_request, $2::@._snowflake_task,"
-        " $3::interval)",
-        {request_, task, lock_timeout_});
-    if (refusal.text().empty()) {
-      return;
-    }
-    back_off.wait(refusal.text());
+  const std::string statement =
+      session_
+          .query(
+              "SELECT snowflake_internal.task_statement($1::snowflake_internal.request,"
+              " $2::snowflake_internal.task, $3::interval)",
+              {request_, task, lock_timeout_})
+          .text();
+  for (BackOff back_off; const Text refusal = session_.execute(statement);) {
+    back_off.wait(*refusal);
   }
 }
 
@@ -153,7 +154,8 @@ void Converter::fill(const std::string& task) {
   for (std::int64_t pages = 1;;) {
     const Uptime start = uptime();
     const Result batch = session_.query(
-        "SELECT * FROM @._snowflake_fill($1::@._snowflake_request, $2::@._snowflake_task,"
+        "SELECT * FROM snowflake_internal.fill($1::snowflake_internal.request, "
+        "$2::snowflake_internal.task,"
         " $3::bigint, $4::interval)",
         {request_, task, std::to_string(pages), lock_timeout_});
     const Micros took = std::max<Micros>(uptime() - start, 1ms);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Converting one key. The server plans each task: see src/schema/adopt/online/journal.sql.
+// Converting one key. The server plans each task: see src/schema/internal/adopt/online/journal.sql.
 
 #include <set>
 
@@ -31,7 +31,7 @@ class Converter {
   Session session_;
   std::string lock_timeout_;
   Micros pause_;
-  std::string request_;  // a _snowflake_request, as text
+  std::string request_;  // a snowflake_internal.request, as text
   std::set<std::string> warnings_, old_sequences_;
 };
 

@@ -22,7 +22,7 @@ std::vector<Table> choose_tables(Session& session, const Options& options) {
   }
   if (options.schema) {
     const Result rows = session.query(
-        "SELECT relation::oid, * FROM @._snowflake_online_tables($1::oid::regnamespace)",
+        "SELECT relation::oid, * FROM snowflake_internal.online_tables($1::oid::regnamespace)",
         {session.look_up(*options.schema, "regnamespace")});
     for (int row = 0; row < rows.rows(); ++row) {
       tables.push_back({rows.text(0, row), rows.text(1, row), rows.text(2, row) == "t"});

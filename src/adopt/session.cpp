@@ -28,8 +28,20 @@ constexpr const char* kSettings = R"(
 
 void nap(Micros duration) { std::this_thread::sleep_for(duration); }
 
+protocol::ConnectionSettings Session::settings(const Options& options) {
+  protocol::ConnectionSettings settings = options.settings("snowflake-adopt");
+  settings.on_notice = [this, print = settings.on_notice](const Error& notice) {
+    if (notice.is("55P03")) {
+      refusal_ = notice.message;
+    } else {
+      print(notice);
+    }
+  };
+  return settings;
+}
+
 Session::Session(const Options& options)
-    : connection_(options.settings("snowflake-adopt")), only_reads_(options.dry_run) {
+    : connection_(settings(options)), only_reads_(options.dry_run) {
   connect();
 }
 
@@ -38,13 +50,6 @@ void Session::connect() {
   connection_.open(uptime() + kForever);
   schemas_ = connection_.query("SELECT pg_catalog.current_schemas(true)").text();
   connection_.query(kSettings);
-  const std::string is_current = connection_.with_schema(
-      "SELECT to_regproc(format('%s._snowflake_online_run', relnamespace::regnamespace))"
-      " FROM pg_class, pg_typeof(NULL::@.node_registry) t WHERE reltype = t");
-  if (connection_.query(is_current).text().empty()) {
-    throw Error{"this database has version 1.0 of the extension", "55000", "",
-                "As a superuser, run ALTER EXTENSION snowflake UPDATE."};
-  }
   if (!only_reads_) {
     take_turn();
   }
@@ -71,7 +76,11 @@ Result Session::query(std::string_view sql, const std::vector<Text>& parameters)
   return connection_.query(connection_.with_schema(sql), parameters);
 }
 
-void Session::execute(const std::string& statement) { connection_.query(statement); }
+Text Session::execute(const std::string& statement) {
+  refusal_.reset();
+  connection_.query(statement);
+  return refusal_;
+}
 
 std::string Session::look_up(const std::string& name, const char* type) {
   query("BEGIN");

@@ -14,8 +14,9 @@ class Session {
 
   // `@.` stands for the extension's schema. After an error, the next query connects again.
   Result query(std::string_view sql, const std::vector<Text>& parameters = {});
-  // For a statement that the server wrote, in which `@.` may be part of a name.
-  void execute(const std::string& statement);
+  // For a statement that the server wrote, in which `@.` may be part of a name. Returns why it
+  // could not have its locks, if it says so.
+  Text execute(const std::string& statement);
 
   // The oid that a name of type regclass or regnamespace has on the user's own search path.
   std::string look_up(const std::string& name, const char* type);
@@ -27,9 +28,11 @@ class Session {
   Micros interval(const char* flag, const std::string& text, Micros least);
 
  private:
+  protocol::ConnectionSettings settings(const Options& options);
   void connect();
   void take_turn();
 
+  Text refusal_;
   protocol::Connection connection_;
   bool only_reads_;
   std::string schemas_;

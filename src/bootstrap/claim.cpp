@@ -61,7 +61,7 @@ bool has_layout(Connection& server, const std::string& layout) {
 // lock. The lock is dropped if there is nothing to do: its holder would replace a good lease.
 void set_layout(Connection& server, const std::string& layout) {
   server.query("SAVEPOINT unlocked");
-  ask(server, "SELECT @._snowflake_become_steward()");
+  ask(server, "SELECT snowflake_internal.lock_claim()");
   if (has_layout(server, layout)) {
     server.query("ROLLBACK TO unlocked");
   } else {
@@ -75,9 +75,10 @@ Text pinned_node(Connection& server, const Options& options) {
   if (!options.ordinal) {
     return options.node;
   }
-  return options.node_of(options.ordinal->empty()
-                             ? ask(server, "SELECT @._snowflake_hostname()").text()
-                             : *options.ordinal);
+  return options.ordinal->empty()
+             ? ask(server, "SELECT @.snowflake_ordinal() * coalesce($1::int8, 1)", {options.lanes})
+                   .text()
+             : options.node_of(*options.ordinal);
 }
 
 // One transaction, so a claim that fails leaves no extension and no layout behind.
@@ -87,7 +88,7 @@ std::string claim_node(Connection& server, const Options& options) {
     create_extension(server, options.schema);
   }
   server.set_local("search_path", "pg_catalog, pg_temp");
-  if (options.layout) {
+  if (options.layout && !has_layout(server, *options.layout)) {
     set_layout(server, *options.layout);
   }
   if (options.registry) {

@@ -35,18 +35,14 @@ void ask_for_id(Connection& server) {
 
 enum Finding { kSeverity, kProblem, kRemedy, kAllAsJson };
 
-// No rows from version 1.0, which has no checkup. A checkup that fails says nothing of the health.
+// A checkup that fails says nothing of the health.
 Result run_checkup(Connection& server) {
   try {
     server.open(uptime() + kPatience);
     server.begin("READ ONLY");
     server.set_local("search_path", "pg_catalog, pg_temp");
     Result findings = server.query(
-        "SELECT FROM pg_extension WHERE extname = 'snowflake' AND extversion <> '1.0'");
-    if (!findings.empty()) {
-      findings = server.query(
-          server.with_schema("SELECT c.*, jsonb_agg(c) OVER () FROM @.snowflake_checkup() c"));
-    }
+        server.with_schema("SELECT c.*, jsonb_agg(c) OVER () FROM @.snowflake_checkup() c"));
     server.query("COMMIT");
     return findings;
   } catch (const Error& error) {

@@ -83,7 +83,13 @@ Result Connection::query(const std::string& sql, const std::vector<Text>& parame
   for (Result next = next_result(); next.get() != nullptr; next = next_result()) {
     result = std::move(next);
     if (!succeeded(result)) {
-      const Error error = error_of(result.get());
+      Error error = error_of(result.get());
+      if ((error.is("42883") || error.is("3F000")) &&
+          error.message.find("snowflake") != std::string::npos) {
+        error.hint = std::string("The ") + settings_.peer +
+                     " may have an earlier version. Run ALTER EXTENSION snowflake UPDATE there, or "
+                     "this version's snowflake-plain.sql.";
+      }
       error.sqlstate.size() == 5 ? fail(error) : fail_query(PQerrorMessage(connection_.get()));
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Protocol 1: every statement that a server or a program sends to a registry. docs/protocol.md has
-// the rules for changing them.
+// The protocol: every statement that a server or a program sends to a registry. docs/protocol.md
+// has the rules for changing them.
 //
 // Each is one statement with no session state, so a transaction pooler can stand in between.
 // `@.` stands for the registry's schema. Parameters travel as text. The registry may have any
@@ -47,17 +47,26 @@ inline constexpr const char* kAcquire =
     " FROM @.snowflake_acquire_lease($1, $2::pg_catalog.int4, $3::pg_catalog.int4range,"
     " $4::pg_catalog.interval, $5::pg_catalog.int4, $6::pg_catalog.timestamptz, $7)";
 
-// $14 holds words that a registry of 1.0 ignores. `shorten` asks for a shorter lease if few node
-// ids are free, and `random` for any free node id but the one that the history points to.
+// $14 asks for a shorter lease if few node ids are free, and $15 for any free node id but the one
+// that the history points to.
 inline constexpr const char* kAcquireForServer =
     "SELECT node_id, token, @._snowflake_micros(valid_from), @._snowflake_micros(coalesce("
     " @._snowflake_put_on_probation(token, $13::pg_catalog.int4), valid_until))"
-    " FROM @._snowflake_acquire_for_server(CASE WHEN"
-    " pg_catalog.set_config('snowflake_call.wishes', $14, true) IS NOT NULL THEN $1 END,"
-    " $2::pg_catalog.int4, $3::pg_catalog.int4range,"
+    " FROM @._snowflake_acquire_for_server($1, $2::pg_catalog.int4, $3::pg_catalog.int4range,"
     " $4::pg_catalog.interval, $5::pg_catalog.int4, $6::pg_catalog.timestamptz, $7,"
     " $8::@.snowflake_layout, $9::pg_catalog.bool, $10::pg_catalog.bool, $11::pg_catalog.bool,"
-    " $12::pg_catalog.bool)";
+    " $12::pg_catalog.bool, $14::pg_catalog.bool, $15::pg_catalog.bool)";
+
+// The same from a database that has not been updated, whose registry may not have been either.
+inline constexpr const char* kAcquireBeforeUpdate =
+    "SELECT node_id, token, @._snowflake_micros(valid_from), @._snowflake_micros(coalesce("
+    " @._snowflake_put_on_probation(token, $13::pg_catalog.int4), valid_until))"
+    " FROM @._snowflake_acquire_for_server(CASE WHEN pg_catalog.set_config('snowflake_call.wishes',"
+    " pg_catalog.concat(CASE WHEN $14::pg_catalog.bool THEN 'shorten' END,"
+    " CASE WHEN $15::pg_catalog.bool THEN 'random' END), true) IS NOT NULL THEN $1 END,"
+    " $2::pg_catalog.int4, $3::pg_catalog.int4range, $4::pg_catalog.interval, $5::pg_catalog.int4,"
+    " $6::pg_catalog.timestamptz, $7, $8::@.snowflake_layout, $9::pg_catalog.bool,"
+    " $10::pg_catalog.bool, $11::pg_catalog.bool, $12::pg_catalog.bool)";
 
 // Behind a commit that hangs, each retry would wait for ever, and keep one of the registry's
 // connections. The timeout lasts for this statement's transaction.
@@ -65,13 +74,9 @@ inline constexpr const char* kHeartbeat =
     "SELECT @._snowflake_micros(@.snowflake_heartbeat($1::pg_catalog.uuid,"
     " $2::pg_catalog.timestamptz)) FROM pg_catalog.set_config('lock_timeout', '500ms', true)";
 
-// A registry of 1.0 answers NULL also when it has waited half a second for a lock. The second
-// column says whether the call took that long.
 inline constexpr const char* kHeartbeatIfCurrent =
     "SELECT @._snowflake_micros(@._snowflake_heartbeat_if_current($1::pg_catalog.uuid,"
-    " $2::pg_catalog.timestamptz)),"
-    " (pg_catalog.clock_timestamp() OPERATOR(pg_catalog.-) began) OPERATOR(pg_catalog.>) '490 ms'"
-    " FROM pg_catalog.clock_timestamp() began";
+    " $2::pg_catalog.timestamptz))";
 
 inline constexpr const char* kRelease =
     "SELECT @.snowflake_release_lease($1::pg_catalog.uuid, $2::pg_catalog.timestamptz)";
@@ -82,20 +87,19 @@ inline constexpr const char* kGrantPast =
 
 // Triage.
 
-// In the order of node and end: the $3 leases up to node $1 and time $2, and the $4 after them.
-// An end that is infinite comes as NULL.
-inline constexpr const char* kLeasesAround =
-    "WITH used AS NOT MATERIALIZED (SELECT * FROM @.snowflake_history"
-    "  WHERE valid_from OPERATOR(pg_catalog.<) valid_until)"
-    " SELECT node_id, holder, host, @._snowflake_micros(valid_from),"
+inline constexpr const char* kHasLeases = "SELECT FROM @.snowflake_history LIMIT 1";
+
+// About $5 of the leases that ended after $6 and began by $4, on node ids up to $3. They come in
+// the order of node and end, from after node $1 and time $2. An end that is infinite comes as NULL.
+inline constexpr const char* kLeasesAfter =
+    "SELECT node_id, holder, host, @._snowflake_micros(valid_from),"
     "  CASE WHEN pg_catalog.isfinite(valid_until) THEN @._snowflake_micros(valid_until) END"
-    " FROM ((SELECT * FROM used WHERE (node_id, valid_until)"
-    "   OPERATOR(pg_catalog.<=) ($1::pg_catalog.int4, $2::pg_catalog.timestamptz)"
-    "   ORDER BY node_id DESC, valid_until DESC LIMIT $3::pg_catalog.int8)"
-    "  UNION ALL (SELECT * FROM used WHERE (node_id, valid_until)"
-    "   OPERATOR(pg_catalog.>) ($1::pg_catalog.int4, $2::pg_catalog.timestamptz)"
-    "   ORDER BY node_id, valid_until LIMIT $4::pg_catalog.int8)) around"
-    " ORDER BY node_id, valid_until";
+    " FROM @.snowflake_history WHERE (node_id, valid_until)"
+    "  OPERATOR(pg_catalog.>) ($1::pg_catalog.int4, $2::pg_catalog.timestamptz)"
+    " AND node_id OPERATOR(pg_catalog.<=) $3::pg_catalog.int4"
+    " AND valid_from OPERATOR(pg_catalog.<=) $4::pg_catalog.timestamptz"
+    " AND valid_until OPERATOR(pg_catalog.>) $6::pg_catalog.timestamptz"
+    " ORDER BY node_id, valid_until FETCH FIRST ($5::pg_catalog.int8) ROWS WITH TIES";
 
 inline constexpr const char* kNodesInUse =
     "SELECT pg_catalog.count(*) FROM @.node_registry"

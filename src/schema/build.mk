@@ -1,27 +1,20 @@
-# The install script and the update script are made of the same parts. docs/contributing.md says how
-# to change them.
-LAST_RELEASE = 1.0
+# The scripts of both editions. docs/contributing.md says how to change them.
+RELEASED_SQL = $(wildcard src/schema/released/snowflake--*.sql)
+UPDATE_SQL = $(patsubst %.sql,%--$(SNOWFLAKE_VERSION).sql,$(notdir $(RELEASED_SQL)))
 CREATE_SQL = snowflake--$(SNOWFLAKE_VERSION).sql
-UPDATE_SQL = snowflake--$(LAST_RELEASE)--$(SNOWFLAKE_VERSION).sql
-DATA = $(wildcard src/schema/versions/snowflake--*.sql)
-DATA_built += $(CREATE_SQL) $(UPDATE_SQL)
-
-# The files that a folder's list names, in its order. A line may name another folder's list.
-schema_parts = $(foreach part,$(addprefix src/schema/,$(shell grep -v '^\#' $(1))), \
-	$(if $(filter %.sql,$(part)),$(part),$(call schema_parts,$(part))))
-EXTENSION_PARTS := $(call schema_parts,src/schema/extension/parts)
-
-$(CREATE_SQL): src/schema/extension/start.sql src/schema/extension/first_install.sql $(EXTENSION_PARTS)
-$(UPDATE_SQL): src/schema/extension/start.sql src/schema/versions/from-$(LAST_RELEASE).sql $(EXTENSION_PARTS)
-$(CREATE_SQL) $(UPDATE_SQL): $(wildcard src/schema/*/parts)
-	cat $(filter %.sql,$^) >$@
-
-# Made each time, because SCHEMA may have changed.
+DATA = $(RELEASED_SQL)
+DATA_built += $(CREATE_SQL) $(UPDATE_SQL) snowflake-plain.sql
 SCHEMA = snowflake
-DATA_built += snowflake-plain.sql
-.PHONY: plain snowflake-plain.sql
+
+# Made each time, because SCHEMA may have changed, or a file may have gone.
+.PHONY: plain $(CREATE_SQL) $(UPDATE_SQL) snowflake-plain.sql
 plain: snowflake-plain.sql
+join_script = @sh src/schema/join.sh $(1) $(SNOWFLAKE_VERSION) $(2) >$@ || { rm $@; false; }
+
+$(CREATE_SQL):
+	$(call join_script,native)
+$(UPDATE_SQL): snowflake--%--$(SNOWFLAKE_VERSION).sql:
+	$(call join_script,native,$*)
 snowflake-plain.sql: export SNOWFLAKE_SCHEMA = $(value SCHEMA)
 snowflake-plain.sql:
-	@sh src/schema/plain/join.sh $(SNOWFLAKE_VERSION) "$$SNOWFLAKE_SCHEMA" src/core/presets.hpp \
-		$(call schema_parts,src/schema/plain/parts) >$@ || { rm $@; false; }
+	$(call join_script,plain,"$$SNOWFLAKE_SCHEMA")

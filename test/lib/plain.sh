@@ -11,7 +11,7 @@ run_plain_regress() {
   createuser plain_owner
   createdb -O plain_owner plain
   psql -Xq -v ON_ERROR_STOP=1 -d plain -f - -f "$tree/test/plain/edition.sql" \
-    <<<"\\set script \`grep -vx -e 'BEGIN;' -e 'COMMIT;' '$tree/snowflake-plain.sql'\`"
+    <<<"\\set script \`cat '$tree/snowflake-plain.sql'\`"
   echo "The plain edition:"
   # shellcheck disable=SC2086 # one word for each test
   (cd "$output" && "$(dirname "$("$pg_config" --pgxs)")/../test/regress/pg_regress" \

@@ -1,5 +1,5 @@
 -- What regress.pl calls in place of CREATE EXTENSION, DROP EXTENSION and SET.
--- psql variable: script, the plain edition for schema "SCHEMA", without its BEGIN and COMMIT.
+-- psql variable: script, the plain edition for schema "SCHEMA".
 CREATE SCHEMA edition;
 GRANT USAGE ON SCHEMA edition TO PUBLIC;
 CREATE TABLE edition.script AS SELECT :'script' AS text;
@@ -15,6 +15,7 @@ BEGIN
   EXECUTE format('ALTER SCHEMA %I OWNER TO plain_owner', schema);
   SET LOCAL ROLE plain_owner;
   EXECUTE script;
+  RESET ROLE;
 END
 $$;
 
@@ -28,7 +29,7 @@ BEGIN
 END
 $$;
 
-CREATE PROCEDURE edition.configure(name text, value interval) LANGUAGE plpgsql AS $$
+CREATE PROCEDURE edition.configure(name text, value text) LANGUAGE plpgsql AS $$
 BEGIN
   PERFORM snowflake_configure(name, value);
 END

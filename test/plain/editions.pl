@@ -4,7 +4,6 @@ use warnings;
 use Application;
 use Gateway;
 use Plain;
-use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
 my $managed = Plain::server('managed');
@@ -59,20 +58,15 @@ like($gateway->get('/v1/segments/orders?count=1'), qr/^200 .*"$mark"/, 'and segm
 is($gateway->stop, '', 'and stops');
 is(bootstrap(qw(release -d), $as_owner)->error . $managed->status('state', @registry), 'unclaimed', 'snowflake-bootstrap releases');
 
-# Dumps, by the recipe of the manual.
-my ($recipe) = slurp_file("$ENV{SNOWFLAKE_TREE}/docs/managed.md") =~ /^```sh\n(pg_dump.*?)^```/ms or die 'no recipe';
-
-sub move {
-    my ($from, $to) = @_;
-    local @ENV{qw(OLD NEW)} = ($from, $to);
-    return Job->start([ qw(env -C), PostgreSQL::Test::Utils::tempdir(), qw(sh -ec), $recipe ])->error;
-}
+sub move { my @databases = @_; return Job->start([ 'snowflake-change-edition', @databases ])->error }
 
 my $first = with_extension('first');
 $own->sql(q{
     SELECT snowflake_set_layout('twitter'), snowflake_claim_node(3), snowflake_claim_node(pool => '[4,9)');
     SELECT snowflake_create_segment('invoices'), snowflake_grant_segment('invoices', 'owner');
+    GRANT EXECUTE ON FUNCTION snowflake_heartbeat TO app;
     SET ROLE owner;
+    CREATE TABLE snowflake_of_our_own AS SELECT 1; COMMENT ON TABLE snowflake_of_our_own IS 'kept';
     CREATE TABLE orders (id serial PRIMARY KEY, layout snowflake_layout DEFAULT 'sonyflake');
     CREATE TABLE lines (id bigint DEFAULT snowflake_id(), order_id integer REFERENCES orders,
         made timestamptz GENERATED ALWAYS AS (snowflake_time(id, 'twitter')) STORED);
@@ -88,12 +82,15 @@ $own->await('SELECT bool_and(released_at IS NOT NULL) FROM node_registry', $firs
 my $STORED = q{
     SELECT id, layout, created_at, holder, verdict FROM orders, snowflake_explain(id) ORDER BY id;
     TABLE lines ORDER BY id; TABLE invoices; TABLE recent ORDER BY id; TABLE snowflake_history ORDER BY valid_from, node_id;
-    SELECT snowflake_current_layout(), name, mark, users FROM snowflake_segments; TABLE snowflake_counter_days};
+    SELECT snowflake_current_layout(), name, mark, users FROM snowflake_segments; TABLE snowflake_counter_days;
+    SELECT *, obj_description(tableoid), has_function_privilege('app', 'snowflake_heartbeat'::regproc, 'EXECUTE') FROM snowflake_of_our_own};
 my @second = Plain::database($managed, 'second');
 is(move($own->connstr($first), $managed->connstr('second') . ' user=owner'), '', 'a dump moves to the plain edition');
 is($managed->sql($STORED, @second), $own->sql($STORED, $first), 'with every table, the history and the layout');
 like($managed->error($INSERT, @second), qr/55000/, 'and makes no id until it is claimed');
 $managed->sql("SELECT snowflake_claim_node(3); $INSERT", @second);
+like(move($own->connstr($first), $managed->connstr('second') . ' user=owner'), qr/NEW has granted a lease/, 'a database in use is no target');
+like(move($own->connstr($first), $own->connstr('postgres')), qr/cannot find .* in NEW/, 'nor is one without snowflake');
 
 # An ordinary dump of the plain edition, twice, so that the last two have the same oids.
 my $source = $managed;

@@ -105,14 +105,15 @@ sub contents {
     my @lines = split /\n/, Job->start([ 'pg_dump', '-d', $server->connstr('shop') ])->output;
     return [ sort grep { !/^\\(un)?restrict/ } @lines ];
 }
+$server->sql($script, @owner);
 my $before = contents();
 $server->sql($script, 'shop');
 is_deeply(contents(), $before, 'running the script again changes nothing, even as another role');
-my $later = Plain::script('', 'SNOWFLAKE_VERSION=1.10') =~ s/^(?=-- The triggers on this)/CREATE TABLE snowflake_home (id integer);\n/mr
-  =~ s/(?<=,)node_registry,/node_registry,snowflake_home,/gr;
-$server->sql($later, @owner);
-is($server->sql("SELECT _snowflake_plain_version(), count(*) FROM snowflake_home; $NODE", @app), "1.10|0\n8", 'a later version upgrades in place');
-like($server->error($script,               @owner), qr/55000.*1\.10 is installed/, 'an earlier one is refused');
+$server->sql(Plain::script('', 'SNOWFLAKE_VERSION=1.10') =~ s/^(?=-- The triggers on this)/CREATE FUNCTION snowflake_internal.brief() RETURNS int RETURN 1;\n/mr, @owner);
+$server->sql(Plain::script('', 'SNOWFLAKE_VERSION=1.11'), @owner);
+is($server->sql("SELECT _snowflake_plain_version(), to_regproc('snowflake_internal.brief'); $NODE", @app), "1.11|\n8",
+    'a helper that leaves the source leaves the database');
+like($server->error($script, @owner), qr/55000.*1\.11 is installed/, 'an earlier script is refused');
 like($server->error(Plain::script('other'), @owner), qr/42710.*in schema snowflake/, 'and so is a second registry');
 
 $server->sql('CREATE DATABASE copy TEMPLATE shop');

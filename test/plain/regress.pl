@@ -8,19 +8,22 @@ use warnings;
 use File::Path qw(make_path);
 
 my ($tree, $directory, @names) = @ARGV;
-@names = qw(
-  adopt adopt_breakage adopt_dependents administration duplicates layouts leases marks odd_arguments text_forms
-  time_ranges triage) unless @names;
+
+# These are about what the plain edition lacks: batches of COPY, and a host's ordinal.
+@names = grep { !/^(copy|ordinal)$/ } map { m{(\w+)\.sql$} } glob "$tree/sql/*.sql" unless @names;
 
 sub rewrite {
     my ($text) = @_;
     $text =~ s/^-- Only in the extension.*?^-- In both editions.*?\n//gms;
     die "a part that is only in the extension has no end\n" if $text =~ /^-- Only in the extension/m;
-    $text =~ s/^CREATE EXTENSION snowflake;/CALL edition.install('public');/gm;
+    $text =~ s/^ *\KCREATE EXTENSION snowflake;/CALL edition.install('public');/gm;
     $text =~ s/^CREATE EXTENSION snowflake SCHEMA "(.*)";/CALL edition.install('$1');/gm;
-    $text =~ s/^DROP EXTENSION snowflake;/CALL edition.remove();/gm;
+    $text =~ s/^ *\KDROP EXTENSION snowflake;/CALL edition.remove();/gm;
     $text =~ s/^SET snowflake\.(max_\w+) = (.*);/CALL edition.configure('$1', $2);/gm;
     $text =~ s/^RESET snowflake\.(max_\w+);/CALL edition.configure('$1', NULL);/gm;
+    $text =~ s/snowflake_claim_node\(.*\K, lease => '[^']*'//g;
+    $text =~ s/"contrib_regression"/"plain"/g;
+
     # These say which language raised an error.
     $text =~ s/^CONTEXT: .*\n(?:(?:PL\/pgSQL function|SQL statement|SQL function) .*\n)*//gm;
     return "\\set SHOW_CONTEXT never\n$text";
@@ -28,11 +31,12 @@ sub rewrite {
 
 make_path("$directory/sql", "$directory/expected");
 for my $path (map { ("sql/$_.sql", "expected/$_.out") } @names) {
-    open my $source, '<', "$tree/$path" or die "$path: $!\n";
+    my $own = $path eq 'expected/grants.out';
+    open my $source, '<', $own ? "$tree/test/plain/grants.out" : "$tree/$path" or die "$path: $!\n";
     my $text = do { local $/ = undef; <$source> };
     close $source;
     open my $copy, '>', "$directory/$path" or die "$path: $!\n";
-    print {$copy} rewrite($text);
+    print {$copy} $own ? $text : rewrite($text);
     close $copy;
 }
 print "@names\n";

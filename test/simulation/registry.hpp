@@ -1,6 +1,6 @@
 #pragma once
 
-// The registry of src/schema/registry/ in memory, function for function and on the same arithmetic.
+// The registry of src/schema in memory, function for function and on the same arithmetic.
 // test/tap/simulated_registry.pl holds the two to the same answers.
 
 #include <array>

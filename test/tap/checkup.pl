@@ -87,8 +87,8 @@ $server->sql(qq{CREATE EXTENSION snowflake; SELECT snowflake_set_layout('time=36
 like(checkup('ancient'), qr/\Awarning\|constraint t_id_check .*\nwarning\|the layout's time runs out/, q{it finds a constraint with no layout, and a layout's expiry});
 
 $server->sql('CREATE DATABASE not_updated');
-$server->sql(q{CREATE EXTENSION snowflake VERSION '1.0'; SELECT snowflake_claim_node()}, 'not_updated');
+$server->sql(q{CREATE EXTENSION snowflake VERSION '1.1'; SELECT snowflake_claim_node()}, 'not_updated');
 my $old = Job->start([ qw(snowflake-bootstrap status -d), $server->connstr('not_updated') ]);
-like($old->output . $old->stderr, qr/\Astate: +active(?!.*checkup)/s, 'status works on version 1.0, which has no checkup');
+like($old->output . $old->stderr, qr/\Astate: +active/, 'status works before the update');
 
 done_testing();

@@ -2,7 +2,6 @@
 use strict;
 use warnings;
 use Application;
-use Installation;
 use List::Util              qw(all uniq);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Server;
@@ -230,16 +229,6 @@ subtest 'an outage' => sub {
     kill 'STOP', @backends;
     ends_quietly($_) for $long, $short;
     kill 'CONT', @backends;
-};
-
-subtest 'a registry of version 1.0' => sub {
-    my $old = Installation->of('1.0')->launch('old');
-    my $app = Application->start($old->serve_as_registry =~ tr/'//dr, 'node=9 lease=200ms');
-    $old->sql(q{SELECT snowflake_create_segment('old'), snowflake_grant_segment('old', 'shard')});
-    ok($old->await('SELECT heartbeat_at > claimed_at FROM node_registry'), 'renews');
-    is(node_of($app->ask('next')),                         9,     'ids');
-    is($app->ask('segment old') . $app->ask('values 2'), '1 2', 'values');
-    ends_quietly($app);
 };
 
 done_testing();

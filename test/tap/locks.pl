@@ -1,7 +1,6 @@
 # Locks on our tables, open transactions and a terminated keeper cost no lease and no insert.
 use strict;
 use warnings;
-use Installation;
 use Server;
 use Test::More;
 
@@ -33,7 +32,7 @@ my $vacuum     = $server->spawn('VACUUM FULL node_registry');
 $server->await(q{SELECT count(*) = 1 FROM pg_stat_activity WHERE query LIKE 'VACUUM%' AND wait_event_type = 'Lock'});
 make_heartbeat_due($server);
 $server->await(q{SELECT last_error ~ 'lock timeout' FROM snowflake_status});
-like($server->status('state, last_error'), qr/^active.*waits for AccessExclusiveLock on node_registry behind process $reader_pid/,
+like($server->status('state, last_error'), qr/^active.*is queued for a lock on public.node_registry behind process $reader_pid/,
     'the status names what blocks a heartbeat');
 is($server->error($DRAW), '', 'and ids go on');
 $reader->query_safe('COMMIT');
@@ -61,25 +60,21 @@ is($server->status('state'), 'refusing', 'a claim that is being changed shows in
 $migration->query_safe('ROLLBACK');
 $migration->quit;
 
-my %registries = (current => Server->launch('registry'));
-$registries{'1.0'} = Installation->of('1.0')->launch('old') if Installation::has('1.0');
-for my $version (sort keys %registries) {
-    my $registry = $registries{$version};
-    $registry->step_clock($ahead);
-    $server->sql("SELECT snowflake_claim_node(registry => ${\$registry->serve_as_registry})");
-    $server->await(q{SELECT valid_until > now() + '4 min' FROM snowflake_status});
-    my $node   = $server->status('node_id');
-    $locker = $registry->session;
-    $locker->query_safe('BEGIN; LOCK node_registry');
-    my $failures = $server->status('failed_heartbeats');
-    make_heartbeat_due($registry, $server);
-    $server->await("SELECT failed_heartbeats > $failures AND last_error ~ 'lock' FROM snowflake_status");
-    is($server->sql("$IMPATIENT SELECT snowflake_node(snowflake_nextval())"), $node, "a locked registry ($version) takes no lease away");
-    $locker->quit;
-}
+my $registry = Server->launch('registry');
+$registry->step_clock($ahead);
+$server->sql("SELECT snowflake_claim_node(registry => ${\$registry->serve_as_registry})");
+$server->await(q{SELECT valid_until > now() + '4 min' FROM snowflake_status});
+my $node   = $server->status('node_id');
+$locker = $registry->session;
+$locker->query_safe('BEGIN; LOCK node_registry');
+my $failures = $server->status('failed_heartbeats');
+make_heartbeat_due($registry, $server);
+$server->await("SELECT failed_heartbeats > $failures AND last_error ~ 'lock' FROM snowflake_status");
+is($server->sql("$IMPATIENT SELECT snowflake_node(snowflake_nextval())"), $node, 'a locked registry takes no lease away');
+$locker->quit;
 
 $server->await('SELECT last_error IS NULL FROM snowflake_status');
-$registries{current}->stop('immediate');
+$registry->stop('immediate');
 my $keeper = $server->status('keeper_pid');
 $server->sql("SELECT pg_terminate_backend($keeper)");
 $server->await("SELECT count(*) = 0 FROM pg_stat_activity WHERE pid = $keeper");

@@ -55,7 +55,7 @@ my $dump = Job->start([ qw(pg_dump -a --disable-triggers -d), $east->connstr('sh
 Job->start([ qw(psql -Xq -d), $west->connstr('shop') ], $dump)->output;
 my $publishing = $east->spawn('CREATE PUBLICATION everything FOR ALL TABLES', 'shop');
 $publishing->output;
-like($publishing->stderr, qr/WARNING.*publication "everything".*CREATE EXTENSION snowflake SCHEMA public/s, 'publishing our tables warns');
+like($publishing->stderr, qr/WARNING.*publication "everything".*Install snowflake in schema public/s, 'publishing our tables warns');
 $west->sql(sprintf(q{
     DO $$ BEGIN ALTER EVENT TRIGGER snowflake_repair DISABLE; EXCEPTION WHEN undefined_object THEN END $$;
     CREATE SUBSCRIPTION shop CONNECTION '%s dbname=shop' PUBLICATION everything WITH (copy_data = false)}, $east->connstr), 'shop');

@@ -52,4 +52,10 @@ is( $server->sql(q{
         WHERE a.valid_from < b.valid_from AND a.valid_until > b.valid_from}),
     0, 'no two windows on a node overlap');
 
+$server->sql(q{SELECT snowflake_create_segment('s')});
+$server->restart;
+like($server->error("BEGIN; $_"), qr/55P03: this transaction's lock on table.*HINT/s, 'a transaction is not left waiting for itself')
+  for 'CREATE TABLE machines (node integer REFERENCES node_registry); SELECT snowflake_nextval()',
+  q{LOCK snowflake_segment_marks IN SHARE MODE; SELECT snowflake_segment_nextval('s')};
+
 done_testing();

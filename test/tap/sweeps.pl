@@ -42,18 +42,38 @@ like($server->error('CREATE TABLE spy (name text COLLATE "C", day bigint, FOREIG
 is($server->error('CREATE TABLE machines (node integer REFERENCES node_registry ON DELETE CASCADE)', $db, @APP), '', 'node_registry can still be referenced');
 $server->sql('REVOKE ALL ON ALL FUNCTIONS IN SCHEMA public FROM PUBLIC', $db);
 is($server->error('CREATE TABLE plain (n integer); CREATE TRIGGER t BEFORE INSERT ON plain EXECUTE FUNCTION my_trigger()', $db, @APP), '', 'a blanket REVOKE stops no DDL');
+$server->sql('REVOKE SELECT ON pg_roles FROM PUBLIC', $db);
+is($server->error('CREATE TRIGGER u BEFORE UPDATE ON plain EXECUTE FUNCTION my_trigger(); ALTER FUNCTION mine() COST 5', $db, @APP),
+    '', 'nor does a hidden pg_roles');
+
+# With the function gone that sees to commands which touch the extension, only those fail.
+$db = new_database('unrelated');
+$server->sql('ALTER EVENT TRIGGER snowflake_repair DISABLE; ALTER FUNCTION snowflake_internal.after_ddl RENAME TO gone;
+    ALTER EVENT TRIGGER snowflake_repair ENABLE ALWAYS', $db);
+is($server->error(q{
+    CREATE TABLE a (id bigint PRIMARY KEY DEFAULT snowflake_nextval(), n serial CHECK (n > 0)); CREATE TABLE b (a bigint REFERENCES a);
+    CREATE TRIGGER t BEFORE INSERT ON a EXECUTE FUNCTION my_trigger(); DROP TRIGGER t ON a; CREATE INDEX ON b (a);
+    ALTER TABLE a OWNER TO app, ADD c text; ALTER FUNCTION mine OWNER TO admin; COMMENT ON SCHEMA public IS 'ours';
+    ALTER SCHEMA public OWNER TO admin; CREATE SCHEMA s; ALTER SCHEMA s RENAME TO t; CREATE PUBLICATION p FOR TABLE a;
+    CREATE DOMAIN d AS int CHECK (VALUE > 0); ALTER DOMAIN d OWNER TO app; ALTER DOMAIN public.d SET NOT NULL;
+    CREATE TYPE e AS (n int); ALTER TYPE e ADD ATTRIBUTE m int; ALTER TYPE public.e OWNER TO app; ALTER TABLE IF EXISTS no.such OWNER TO app;
+    GRANT CREATE ON SCHEMA t TO app; SET ROLE app; CREATE TABLE t.blind (n int); CREATE DOMAIN t.blind_too AS int}, $db),
+    '', q{other people's DDL is left alone});
+like($server->error('ALTER TABLE node_registry DISABLE TRIGGER ALL', $db), qr/42883.*after_ddl/, 'and ours is not');
 
 $db = new_database('reowned');
 $server->sql(each_table('ALTER TABLE %s OWNER TO app') . q{
     ALTER VIEW snowflake_status OWNER TO app; ALTER TYPE snowflake_layout OWNER TO app;
-    ALTER FUNCTION snowflake_heartbeat OWNER TO app; ALTER FUNCTION _snowflake_guard OWNER TO app}, $db);
+    ALTER FUNCTION snowflake_heartbeat OWNER TO app; ALTER FUNCTION snowflake_internal.guard OWNER TO app}, $db);
 like($server->error($_, $db, @APP), qr/42501/, "after a loop of OWNER TO, the role cannot $_")
   for 'ALTER TABLE node_registry ADD CHECK (mine())', 'SELECT registry FROM snowflake_claim',
   'ALTER FUNCTION snowflake_heartbeat RESET ALL', 'ALTER VIEW snowflake_status RENAME TO gone', 'CREATE CAST (snowflake_layout AS integer) WITH INOUT';
-$server->sql("ALTER ROUTINE $_ OWNER TO app", $db) for qw(_snowflake_after_ddl _snowflake_guard_ddl _snowflake_repair);
+$server->sql("ALTER ROUTINE snowflake_internal.$_ OWNER TO app", $db) for qw(after_ddl guard_ddl repair);
+$server->sql('ALTER SCHEMA snowflake_internal OWNER TO app', $db);
+like($server->error('ALTER SCHEMA snowflake_internal RENAME TO gone', $db), qr/2BP01/, 'the private schema keeps its name');
 $server->sql(q{CREATE TABLE own (relation regclass);
     CREATE INDEX CONCURRENTLY ON own (relation) WHERE relation <> 'node_registry'::regclass}, $db, @APP);
-is($server->sql(q{SELECT count(*) FROM _snowflake_breaches()}, $db), 0, 'its own index may name a table of ours');
+is($server->sql(q{SELECT count(*) FROM snowflake_internal.breaches()}, $db), 0, 'its own index may name a table of ours');
 ok(heartbeat($db), 'and heartbeats go on');
 like($server->error($_, $db), qr/42501.*lets another role into table/, "not even a superuser can $_")
   for 'CREATE TRIGGER audit AFTER UPDATE ON node_registry FOR EACH ROW EXECUTE FUNCTION my_trigger()',
@@ -73,6 +93,9 @@ $server->sql(each_table('ALTER TABLE %s ENABLE ROW LEVEL SECURITY'), $db);
 is($server->sql('SELECT count(*) FROM node_registry', $db, @APP), 1, 'the leases stay visible');
 $server->sql(q{SET session_replication_role = replica; UPDATE snowflake_segment_marks SET next_value = 1; UPDATE snowflake_claim SET lease = '1 h'}, $db);
 is($server->sql($STORED, $db), $stored, 'nor to replication by triggers');
+$server->sql(q{SET search_path = pg_catalog, pg_temp; SET session_replication_role = replica;
+    UPDATE public.snowflake_segment_marks SET next_value = 1; INSERT INTO public.node_registry TABLE public.node_registry}, $db);
+is($server->sql($STORED, $db), $stored, 'under any search path');
 $server->sql(each_table('ALTER TABLE %s SET UNLOGGED, DISABLE ROW LEVEL SECURITY'), $db);
 is($server->sql(q{SELECT relpersistence, relrowsecurity FROM pg_class WHERE relname = 'snowflake_claim'}, $db), 'p|t', 'tables stay logged, and passwords hidden');
 

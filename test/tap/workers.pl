@@ -92,7 +92,7 @@ $server->sql(q{
         UPDATE pg_extension SET oid = oid::int8 + 1 WHERE extname = 'snowflake';
         UPDATE pg_proc SET procost = procost WHERE proname = 'snowflake_id';
         COMMIT;
-        PERFORM FROM _snowflake_status();
+        PERFORM FROM snowflake_internal.read_status();
       END LOOP;
     END $$}, 'churn');
 $server->sql('CREATE DATABASE newcomer');

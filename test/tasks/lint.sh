@@ -23,7 +23,7 @@ check() {
 
 check '\.[ch](pp)?$' clang-format --dry-run --Werror
 check '(^|/)src/.*\.([ch]pp|h|sql)$' perl test/layers.pl
-check '(\.sh|(^|/)(test|\.ci)/run)$' shellcheck -x
+check '(\.sh|(^|/)(test|\.ci)/run|/snowflake-change-edition)$' shellcheck -x
 check '\.p[lm]$' perlcritic --quiet --profile .perlcriticrc --program-extensions .pl
 check '\.py$' /usr/bin/python3 -m flake8
 check '(\.rb|/Rakefile)$' rubocop --cache false --format quiet

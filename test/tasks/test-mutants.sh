@@ -92,11 +92,11 @@ with_mutation src/extension/functions/registry_primitives.cpp 's/\(snowflake_com
   server_test_catches 'acknowledge before flush' 'Failed test .* survives' run_tap test/tap/durability.pl
 with_mutation src/extension/keeper/transaction.cpp 's/in_doubt = cancelled != 0/in_doubt = false/' \
   server_test_catches 'trust a cancelled commit' 'Failed test' run_tap test/tap/in_doubt.pl
-with_mutation src/schema/registry/leases.sql 's/coalesce\(max\(r.valid_until\), /coalesce(min(NULL::timestamptz), /' \
+with_mutation src/schema/api/leases.sql 's/coalesce\(max\(r.valid_until\), /coalesce(min(NULL::timestamptz), /' \
   regress_catches 'grant ignores the mark' leases
-with_mutation src/schema/registry/leases.sql 's/token_hash = NULL/token_hash = hash/' \
+with_mutation src/schema/api/leases.sql 's/token_hash = NULL/token_hash = hash/' \
   regress_catches 'release keeps the token' leases
-with_mutation src/extension/segments/marks.cpp 's/SET next_value = \$2::int8/SET next_value = least(next_value, $2::int8)/' \
+with_mutation src/schema/internal/segments.sql 's/THEN first \+ count \* stride END/THEN first END/' \
   regress_catches 'segment mark stays' segments
 with_mutation src/schema/plain/generate.sql 's/shift OPERATOR\(pg_catalog.=\) shift_after/true/' \
   server_test_catches 'shift is read only once' 'Failed test .*no duplicate' run_tap test/tap/plain_stall.pl

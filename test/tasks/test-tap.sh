@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# The TAP tests. Arguments name files; VERBOSE=1 prints each check. RELEASE=1.0 runs them on that
+# The TAP tests. Arguments name files; VERBOSE=1 prints each check. RELEASE=1.1 runs them on that
 # release, to see a test fail there.
 # shellcheck source=test/lib/release.sh
 source "$checkout/test/lib/release.sh"

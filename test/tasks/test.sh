@@ -1,8 +1,7 @@
 # shellcheck shell=bash disable=SC2154
-# Every suite but those that install other products: test-clients, test-applications,
-# test-package and test-patroni.
+# The quick suites. .ci/run has the slow ones, and those that install other products.
 need_packages ccache
-for suite in unit regress tap peers simulation model mutants fuzz chaos; do
+for suite in unit regress tap peers simulation; do
   echo "== make test-$suite"
   "$checkout/test/run" "test-$suite"
 done

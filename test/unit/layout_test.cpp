@@ -1,17 +1,14 @@
-// A layout's arithmetic, and guessing which layout an id has.
+// A layout's arithmetic.
 
 #include <gtest/gtest.h>
 
 #include "core/layout_text.hpp"
-#include "formats/guess.hpp"
 #include "unit/vectors.hpp"
 
 namespace snowflake {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr Instant kNow = std::chrono::sys_days{2026y / 1 / 1};
 
 Layout layout_of(std::string_view text) {
   const Parsed<Layout> parsed = parse_layout(text);
@@ -87,69 +84,6 @@ TEST(Layout, SaturatesOnlyWhereAnInstantEnds) {
   const Instant late = floor<std::chrono::hours>(Instant::max());
   EXPECT_EQ(layout.start_of(layout.tick_at(late)), late);
   EXPECT_EQ(layout.start_of(layout.tick_at(late) + 1), Instant::max());
-}
-
-std::vector<std::string_view> guessed(Id id, std::optional<Instant> near = std::nullopt) {
-  std::vector<std::string_view> names;
-  const Guesses guesses(id, near, kNow);
-  for (const Guess& guess : guesses.ranked()) {
-    names.push_back(guess.preset->name);
-  }
-  return names;
-}
-
-// From 1, or 0 if the preset is not guessed.
-std::ptrdiff_t rank(std::string_view preset, Id id, std::optional<Instant> near = std::nullopt) {
-  const std::vector<std::string_view> names = guessed(id, near);
-  const auto found = std::find(names.begin(), names.end(), preset);
-  return found == names.end() ? 0 : found - names.begin() + 1;
-}
-
-// Some real ids are of layouts that have no preset.
-std::vector<VectorRow> ids_of_presets() {
-  std::vector<VectorRow> rows = read_vectors("decode.tsv");
-  std::erase_if(rows, [](const VectorRow& row) { return row.at("preset").starts_with("time="); });
-  return rows;
-}
-
-TEST(Guess, ListsTheTruePresetOfEachRealIdFromThePast) {
-  int in_first_three = 0;
-  for (const VectorRow& row : ids_of_presets()) {
-    const std::ptrdiff_t place = rank(row.at("preset"), std::stoll(row.at("id")));
-    EXPECT_EQ(place > 0, time_of(row) <= kNow) << row.at("id");
-    in_first_three += place >= 1 && place <= 3 ? 1 : 0;
-  }
-  EXPECT_GE(in_first_three, 31) << "of 38";
-}
-
-TEST(Guess, PutsTheTruePresetFirstGivenARoughTime) {
-  for (const VectorRow& row : ids_of_presets()) {
-    const Id id = std::stoll(row.at("id"));
-    const Guesses guesses(id, time_of(row) + 240h, kNow);
-    ASSERT_FALSE(guesses.ranked().empty());
-    // Presets that share an epoch and a time field cannot be told apart by time.
-    const Layout& first = guesses.ranked().front().layout;
-    const Layout truth = layout_of(row.at("preset"));
-    EXPECT_EQ(first.start_of(first.tick_of(id)), truth.start_of(truth.tick_of(id))) << id;
-  }
-}
-
-TEST(Guess, PrefersSmallNodesAndSequences) {
-  EXPECT_EQ(rank("baidu", 5212172199309377540), 1);
-  EXPECT_EQ(rank("unix", 7102577116159582209), 1);
-  EXPECT_EQ(rank("default", kDefaultLayout.compose({kDefaultLayout.tick_at(kNow), 1, 0})), 1);
-}
-
-TEST(Guess, LeavesOutWhatIsImplausible) {
-  const Id id = kDefaultLayout.ids_at(kNow).first;
-  EXPECT_EQ(rank("js53", id), 0) << "too wide";
-  EXPECT_EQ(rank("mastodon", 1), 0) << "in 1970";
-  EXPECT_EQ(rank("default", kDefaultLayout.ids_at(kNow + 1h).first), 0);
-  EXPECT_GT(rank("default", id, kNow - 24h * 366), 0);
-  EXPECT_EQ(rank("default", id, kNow - 24h * 367), 0);
-  EXPECT_EQ(rank("default", id, kNow + 24h * 367), 0);
-  EXPECT_TRUE(guessed(INT64_MAX, Instant::min()).empty());
-  EXPECT_TRUE(guessed(0, Instant::max()).empty());
 }
 
 }  // namespace

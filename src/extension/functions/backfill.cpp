@@ -33,16 +33,4 @@ SQL_FUNCTION(snowflake_lease_past) {
   PG_RETURN_INT32(node.integer(0));
 }
 
-// The registry's side. SECURITY DEFINER would hide who is calling.
-SQL_FUNCTION(snowflake_grant_past) {
-  check_may_call("snowflake_acquire_lease");
-  const Rows node = query_here(
-      "SELECT @._snowflake_take_past($1::timestamptz, $2::timestamptz, $3::int4range, $4, $5,"
-      " $6::@.snowflake_layout)",
-      {time_argument(fcinfo, 0), time_argument(fcinfo, 1), pool_argument(fcinfo, 2),
-       text_argument(fcinfo, 3), text_argument(fcinfo, 4),
-       PG_ARGISNULL(5) ? nullptr : to_text(layout_argument(fcinfo, 5))});
-  PG_RETURN_INT32(node.integer(0));
-}
-
 }  // namespace snowflake

@@ -33,7 +33,7 @@ Node* second_use(Node* time, TimestampTz infinity) {
 
 // id >= bound(since, until), or id <= it.
 Expr* compare(Node* id, StrategyNumber strategy, const char* bound, Node* since, Node* until) {
-  FuncExpr* call = makeFuncExpr(function_oid(bound, {TIMESTAMPTZOID, TIMESTAMPTZOID}), INT8OID,
+  FuncExpr* call = makeFuncExpr(helper_oid(bound, {TIMESTAMPTZOID, TIMESTAMPTZOID}), INT8OID,
                                 lappend(lappend(NIL, since), until), InvalidOid, InvalidOid,
                                 COERCE_EXPLICIT_CALL);
   Expr* comparison = make_opclause(
@@ -62,9 +62,9 @@ SQL_FUNCTION(snowflake_between_support) {
       !can_bound_a_scan(until) || !may_execute(request->fcall->funcid)) {
     PG_RETURN_POINTER(nullptr);
   }
-  Expr* lower = compare(id, BTGreaterEqualStrategyNumber, "_snowflake_first_between", since,
+  Expr* lower = compare(id, BTGreaterEqualStrategyNumber, "first_between", since,
                         second_use(until, DT_NOEND));
-  Expr* upper = compare(copy_of(id), BTLessEqualStrategyNumber, "_snowflake_last_between",
+  Expr* upper = compare(copy_of(id), BTLessEqualStrategyNumber, "last_between",
                         second_use(since, DT_NOBEGIN), until);
   PG_RETURN_POINTER(make_andclause(lappend(lappend(NIL, lower), upper)));
 }

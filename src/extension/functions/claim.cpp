@@ -50,7 +50,8 @@ void join(const Registry& registry) {
   if (strcmp(there.text(1), query_here(protocol::kIdentify, {}).text(1)) == 0) {
     query_here("UPDATE @.snowflake_registry_settings SET has_joined = false WHERE has_joined", {});
   } else {
-    query_here("SELECT @._snowflake_store_layout($1::@.snowflake_layout, true)", {there.text(0)});
+    query_here("SELECT snowflake_internal.store_layout($1::@.snowflake_layout, true)",
+               {there.text(0)});
   }
 }
 
@@ -65,8 +66,8 @@ void prepare(const Claim& claim, bool names_lease) {
           ? to_text(claim.lease)
           : nullptr;
   query_here(
-      "SELECT @._snowflake_check_terms($1, NULL::text, $2::interval),"
-      " @._snowflake_pool($3::int4, $4::int4range, $5::int4)",
+      "SELECT snowflake_internal.check_terms($1, NULL::text, $2::interval),"
+      " snowflake_internal.pool($3::int4, $4::int4range, $5::int4)",
       {claim.holder_name(), lease_to_check, claim.node, claim.pool, to_text(claim.lanes)});
 }
 

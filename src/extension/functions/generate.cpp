@@ -2,6 +2,7 @@
 
 #include "extension/functions/generate.hpp"
 
+#include "core/waiting.hpp"
 #include "extension/lease/keeper_control.hpp"
 #include "extension/lease/lease_wait.hpp"
 #include "extension/pg/clock.hpp"
@@ -52,18 +53,18 @@ void await_tick(Slot& slot, const Draw& draw, const KeeperWait& wait, bool alrea
   if (!already_counted) {
     ++(draw.rollback > Micros{0} ? slot.clock_rollbacks : slot.tick_waits);
   }
-  if (draw.rollback > clock_tolerance()) {
+  const TickWait next = decide_tick_wait(draw, clock_tolerance(), wait.timed_out());
+  if (next == TickWait::kClockWentBack) {
     check_can_generate(current_layout(), wall_clock());
     refuse_clock_rollback(draw.rollback);
   }
-  if (wait.timed_out()) {
+  if (next == TickWait::kTimedOut) {
     ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
             errmsg("could not generate an id within snowflake.wait_timeout"),
             errdetail("The next usable tick is %lld ms away.", whole_millis(draw.wait)),
             errhint("Check that the clock is running. Under heavy load, claim more lanes."));
   }
-  // In short naps, because the clock may be corrected meanwhile.
-  nap(std::min<Micros>(draw.wait, Millis{50}), "SnowflakeTick");
+  nap(nap_for_tick(draw), "SnowflakeTick");
 }
 
 pg_noinline Run draw_slowly(std::int32_t wanted) {
@@ -78,7 +79,7 @@ pg_noinline Run draw_slowly(std::int32_t wanted) {
       }
       return {draw.id, draw.last_id, draw.spacing};
     }
-    if (draw.outcome == Outcome::kTickFull || draw.outcome == Outcome::kTooEarly) {
+    if (needs_later_tick(draw)) {
       await_tick(*through.slot, draw, wait, std::exchange(waited_for_tick, true));
     } else {
       access = through = seek_lease(through, wait);

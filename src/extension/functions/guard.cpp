@@ -8,13 +8,14 @@
 
 #include "extension/pg/breaches.hpp"
 #include "extension/pg/catalog.hpp"
+#include "extension/pg/settings.hpp"
 #include "extension/pg/spi.hpp"
+#include "extension/previous/writes.hpp"
 #include "extension/segments/range_cache.hpp"
 #include "extension/segments/uncommitted.hpp"
 
 extern "C" {
 #include "access/htup_details.h"
-#include "catalog/namespace.h"
 #include "commands/extension.h"
 #include "commands/trigger.h"
 #include "replication/logicalworker.h"
@@ -27,27 +28,13 @@ extern "C" {
 namespace snowflake {
 namespace {
 
-constexpr const char* kPinnedPath = "pg_catalog, pg_temp";
-
 // Any tool that applies decoded changes names their origin, so that it knows where to resume.
 bool is_replicated() {
   return IsLogicalWorker() || replorigin_session_origin != InvalidRepOriginId;
 }
 
-// The extension's code is known by its search_path, which tells it apart and protects nothing.
-// Users' hardened functions have the usual path too, so code that deletes has one of its own, and
-// none of ours truncates. A replication worker may have the usual path from its database's
-// settings.
-bool is_own_write(TriggerEvent event) {
-  if (creating_extension && CurrentExtensionObject == installation().extension) {
-    return true;
-  }
-  if (strcmp(namespace_search_path, kOwnPath) == 0) {
-    return !TRIGGER_FIRED_BY_TRUNCATE(event);
-  }
-  return (TRIGGER_FIRED_BY_INSERT(event) || TRIGGER_FIRED_BY_UPDATE(event)) &&
-         strcmp(namespace_search_path, kPinnedPath) == 0 &&
-         (!is_replicated() || strcmp(GetConfigOptionResetString("search_path"), kPinnedPath) != 0);
+bool is_own_write() {
+  return own_write() || (creating_extension && CurrentExtensionObject == installation().extension);
 }
 
 [[noreturn]] void refuse(Relation table) {
@@ -67,55 +54,60 @@ void warn_of_no_effect(FunctionCallInfo fcinfo, Relation table) {
 }
 
 // A trigger cannot skip a TRUNCATE, and an error would stop the truncation of the user's tables
-// too. So the rows wait in a setting of this transaction, and are put back.
+// too. So the rows wait in a temporary table, and are put back.
 void outlast_truncate(const TriggerData& trigger) {
   // An old snapshot would bring back old marks.
   if (IsolationUsesXactSnapshot()) {
     refuse(trigger.tg_relation);
   }
   const char* table = quote_identifier(RelationGetRelationName(trigger.tg_relation));
-  const char* setting = psprintf("snowflake_kept.table_%u", RelationGetRelid(trigger.tg_relation));
+  const Oid kept = RelationGetRelid(trigger.tg_relation);
   if (TRIGGER_FIRED_BEFORE(trigger.tg_event)) {
-    query_here(psprintf("SELECT set_config($1, coalesce(json_agg(t)::text, '[]'), true) IS NULL"
-                        " FROM @.%s t",
-                        table),
-               {setting});
+    query_here(psprintf("CREATE TEMP TABLE snowflake_kept_%u AS TABLE @.%s", kept, table));
   } else {
-    query_here(psprintf("INSERT INTO @.%s SELECT * FROM json_populate_recordset(NULL::@.%s,"
-                        " current_setting($1)::json)",
-                        table, table),
-               {setting});
-    query_here("SELECT set_config($1, '', true)", {setting});
+    query_here(psprintf("INSERT INTO @.%s TABLE pg_temp.snowflake_kept_%u", table, kept));
+    query_here(psprintf("DROP TABLE pg_temp.snowflake_kept_%u", kept));
   }
 }
 
-// Returns false if the row meets no other.
-bool merge(Relation table, HeapTuple row, Oid function) {
+// Returns the row to insert, or null if it has met another.
+HeapTuple merge(Relation table, HeapTuple row, Oid function) {
   TupleDesc type = RelationGetDescr(table);
-  const bool merged = DatumGetBool(OidFunctionCall1(function, heap_copy_tuple_as_datum(row, type)));
+  FmgrInfo info;
+  fmgr_info(function, &info);
+  LOCAL_FCINFO(call, 1);
+  InitFunctionCallInfoData(*call, &info, 1, InvalidOid, nullptr, nullptr);
+  call->args[0] = {heap_copy_tuple_as_datum(row, type), false};
+  const Datum result = FunctionCallInvoke(call);
+  if (!call->isnull) {
+    HeapTupleData kept{.t_data = DatumGetHeapTupleHeader(result)};
+    kept.t_len = HeapTupleHeaderGetDatumLength(kept.t_data);
+    return heap_copytuple(&kept);
+  }
   const std::string_view name = RelationGetRelationName(table);
-  if (merged && (name == "snowflake_segment_marks" || name == "snowflake_counter_days")) {
+  if (name == "snowflake_segment_marks" || name == "snowflake_counter_days") {
     // The merge has locked the mark, so no range can be reserved from the old one after this.
     const SourceName source = to_source_name(Row{row, type}.text("name"));
     discard_cached_ranges(source);
     raise_uncommitted_marks(source);
   }
-  return merged;
+  return nullptr;
 }
 
-// Whether a row that a superuser's tool or statement writes is stored as it is.
-bool admits(FunctionCallInfo fcinfo, const TriggerData& trigger, HeapTuple row) {
+// What is stored of a row that a superuser's tool or statement writes.
+HeapTuple admit(FunctionCallInfo fcinfo, const TriggerData& trigger, HeapTuple row) {
   if (TRIGGER_FIRED_BY_UPDATE(trigger.tg_event) &&
       SessionReplicationRole != SESSION_REPLICATION_ROLE_REPLICA) {
-    return true;
+    return row;
   }
   Relation table = trigger.tg_relation;
-  const Oid function = trusted_function("_snowflake_merge", {table->rd_rel->reltype});
+  const Oid function = trusted_helper("merge", {table->rd_rel->reltype});
   if (TRIGGER_FIRED_BY_DELETE(trigger.tg_event) || !OidIsValid(function)) {
     warn_of_no_effect(fcinfo, table);
-    return false;
+    return nullptr;
   }
-  return !merge(table, row, function) && TRIGGER_FIRED_BY_INSERT(trigger.tg_event);
+  HeapTuple unmet = merge(table, row, function);
+  return TRIGGER_FIRED_BY_INSERT(trigger.tg_event) ? unmet : nullptr;
 }
 
 // A trigger with an argument makes every connection forget what it has cached from the table.
@@ -133,22 +125,24 @@ SQL_FUNCTION(snowflake_guard) {
   }
   const auto& trigger = *reinterpret_cast<TriggerData*>(fcinfo->context);
   Relation table = trigger.tg_relation;
-  const bool is_own = is_own_write(trigger.tg_event);
+  const bool is_own = is_own_write();
   const bool is_copied = !is_own && is_replicated();
   if (is_copied && TRIGGER_FIRED_FOR_ROW(trigger.tg_event)) {
     return PointerGetDatum(nullptr);
   }
-  // Version 1.0 has nothing to merge with, and no trigger after a TRUNCATE.
-  const bool is_old = installation().is_version_1_0;
   // Privileges are not enough: GRANT ALL ON ALL TABLES and pg_write_all_data reach these tables.
-  if (is_copied ? is_old : !has_privs_of_role(GetUserId(), table->rd_rel->relowner)) {
+  if (!is_copied && !has_privs_of_role(GetUserId(), table->rd_rel->relowner)) {
     refuse(table);
   }
-  check_guards();
   invalidate_caches(trigger);
   HeapTuple row =
       TRIGGER_FIRED_BY_UPDATE(trigger.tg_event) ? trigger.tg_newtuple : trigger.tg_trigtuple;
-  if (is_own || is_old) {
+  if (!is_own && installation().catalog != Catalog::kCurrent) {
+    check_write_before_update(trigger.tg_event);
+    return PointerGetDatum(row);
+  }
+  check_guards();
+  if (is_own) {
     return PointerGetDatum(row);
   }
   if (TRIGGER_FIRED_BY_TRUNCATE(trigger.tg_event)) {
@@ -158,10 +152,10 @@ SQL_FUNCTION(snowflake_guard) {
     }
     return PointerGetDatum(nullptr);
   }
-  const bool is_admitted = admits(fcinfo, trigger, row);
+  HeapTuple admitted = admit(fcinfo, trigger, row);
   // The merge has cached the old layout again, which this transaction would go on using.
   invalidate_caches(trigger);
-  return PointerGetDatum(is_admitted ? row : nullptr);
+  return PointerGetDatum(admitted);
 }
 
 }  // namespace snowflake

@@ -1,7 +1,7 @@
 // What the planner asks of the functions that hand out ids and values.
 //
 // COPY inserts row by row when a default is volatile, in case it reads the table, and excuses only
-// nextval(). Ours reads no such table either, so COPY is handed a twin that is declared stable.
+// nextval(). Ours reads no such table either, so COPY is handed a stand-in that is declared stable.
 
 #include "extension/lease/keeper_control.hpp"
 #include "extension/pg/catalog.hpp"
@@ -20,7 +20,7 @@ extern "C" {
 namespace snowflake {
 namespace {
 
-// Nothing else may see the twin: ALTER TABLE ... ADD COLUMN would give every row the same id.
+// Nothing else may see the stand-in: ALTER TABLE ... ADD COLUMN would give every row the same id.
 // Whatever a trigger or a function runs during a COPY has an error context.
 bool copy_is_preparing(const SupportRequestSimplify& request) {
   const bool in_query = request.root != nullptr;
@@ -44,17 +44,17 @@ SQL_FUNCTION(snowflake_nextval_support) {
     PG_RETURN_POINTER(nullptr);
   }
   start_keeper_before_workers(request->root);
-  // The twin's cost, which is counted in operators, is what keeps it from being called twice.
+  // The stand-in's cost, which is counted in operators, is what keeps it from being called twice.
   if (request->fcall->args != NIL || !copy_is_preparing(*request) || cpu_operator_cost <= 0) {
     PG_RETURN_POINTER(nullptr);
   }
-  const Oid twin = function_oid("_snowflake_nextval_for_copy", {INTERNALOID});
-  if (!OidIsValid(twin) || !may_execute(twin) || !may_execute(request->fcall->funcid)) {
+  const Oid stand_in = helper_oid("nextval_for_copy", {INTERNALOID});
+  if (!OidIsValid(stand_in) || !may_execute(stand_in) || !may_execute(request->fcall->funcid)) {
     PG_RETURN_POINTER(nullptr);
   }
   List* arguments = lappend(NIL, makeNullConst(INTERNALOID, -1, InvalidOid));
   PG_RETURN_POINTER(
-      makeFuncExpr(twin, INT8OID, arguments, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+      makeFuncExpr(stand_in, INT8OID, arguments, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
 }
 
 }  // namespace snowflake

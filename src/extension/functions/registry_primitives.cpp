@@ -1,9 +1,7 @@
-// What the registry's SQL functions need from C: the core's arithmetic, settings and locks.
+// What the registry's SQL functions need from C: settings and locks.
 
-#include "core/window.hpp"
 #include "extension/pg/breaches.hpp"
 #include "extension/pg/catalog.hpp"
-#include "extension/pg/layout_type.hpp"
 #include "extension/pg/server_settings.hpp"
 #include "extension/pg/settings.hpp"
 #include "extension/pg/values.hpp"
@@ -15,38 +13,13 @@ extern "C" {
 namespace snowflake {
 namespace {
 
-Tick tick_argument(FunctionCallInfo fcinfo, int position) {
-  return current_layout().tick_from(instant_argument(fcinfo, position));
-}
-
-Datum start_of(Tick tick) {
-  return TimestampTzGetDatum(to_timestamp(current_layout().start_of(tick)));
-}
-
 void set_for_transaction(const char* name, const char* value) {
   set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
 }
 
 }  // namespace
 
-SQL_FUNCTION(snowflake_grant_window) {
-  const Instant clock = instant_argument(fcinfo, 1);
-  check_can_generate(current_layout(), clock);
-  const Window window = grant_window(current_layout(), tick_argument(fcinfo, 0), clock,
-                                     to_micros(PG_GETARG_INTERVAL_P(2)));
-  return make_row(result_type(fcinfo), {start_of(window.from), start_of(window.until)});
-}
-
-SQL_FUNCTION(snowflake_renewed_until) {
-  return start_of(renewed_until(current_layout(), tick_argument(fcinfo, 0),
-                                instant_argument(fcinfo, 1), to_micros(PG_GETARG_INTERVAL_P(2))));
-}
-
-SQL_FUNCTION(snowflake_released_until) {
-  return start_of(released_until(current_layout(),
-                                 {tick_argument(fcinfo, 0), tick_argument(fcinfo, 1)},
-                                 instant_argument(fcinfo, 2)));
-}
+SQL_FUNCTION(snowflake_auto_claim) { PG_RETURN_BOOL(auto_claim()); }
 
 SQL_FUNCTION(snowflake_max_clock_skew) { return to_interval(max_clock_skew()); }
 

@@ -104,18 +104,8 @@ void record_success(Slot& slot, const Answer& answer) {
 // way.
 void name_blockers(Failure& failure) {
   attempt([&] {
-    const Rows blockers = query_here(
-        "SELECT string_agg(DISTINCT format('%s %s %s on %s%s',"
-        "  coalesce('process ' || l.pid, 'a prepared transaction'),"
-        "  CASE WHEN l.granted THEN 'holds' ELSE 'waits for' END, l.mode, c.relname,"
-        "  CASE WHEN NOT l.granted"
-        "  THEN ' behind process ' || array_to_string(pg_blocking_pids(l.pid), ', ') END), '; ')"
-        " FROM pg_locks l JOIN pg_class c ON c.oid = l.relation"
-        " LEFT JOIN pg_index i ON i.indexrelid = c.oid"
-        " JOIN pg_depend d ON (d.classid, d.objid) = (c.tableoid, coalesce(i.indrelid, c.oid))"
-        " WHERE l.database = $1::oid AND d.deptype = 'e' AND d.refobjid = $2::oid"
-        " AND l.mode NOT IN ('AccessShareLock', 'ShareUpdateExclusiveLock')",
-        {to_text(MyDatabaseId), to_text(installation().extension)});
+    const Rows blockers =
+        query_here("SELECT string_agg(blocker, '; ') FROM snowflake_internal.blockers(true)");
     if (blockers.text(0) != nullptr) {
       copy_text(failure.detail, psprintf("Blocked: %s.", blockers.text(0)));
     }

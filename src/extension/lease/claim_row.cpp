@@ -17,14 +17,15 @@ namespace {
 bool has_roomy_pool(const Claim& claim) {
   constexpr int kFewestLeases = 16;
   const Rows node_ids = query_here(
-      "SELECT upper(p) - lower(p) FROM @._snowflake_pool(NULL::int4, $1::int4range, $2::int4) p",
+      "SELECT upper(p) - lower(p) FROM snowflake_internal.pool(NULL::int4, $1::int4range, "
+      "$2::int4) p",
       {claim.pool, to_text(claim.lanes)});
   return node_ids.integer(0) / claim.lanes >= kFewestLeases;
 }
 
 }  // namespace
 
-// Version 1.0 stored the default of a pool as its length.
+// A claim that 1.0 stored has the default of a pool as its length.
 bool Claim::same_terms(const Claim& other) const {
   return same_text(node, other.node) && same_text(pool, other.pool) &&
          same_text(conninfo, other.conninfo) && same_text(holder, other.holder) &&
@@ -38,13 +39,9 @@ const char* Claim::holder_name() const {
 }
 
 Claim with_default_lease(Claim claim) {
-  const bool can_shorten = !installation().is_version_1_0;
-  if (claim.node != nullptr ||
-      (claim.registry().is_local() && !(can_shorten && has_roomy_pool(claim)))) {
-    claim.lease = kShortLease;
-  } else {
-    claim.lease = can_shorten ? Micros{0} : kLongLease;
-  }
+  const bool can_move =
+      claim.node == nullptr && (!claim.registry().is_local() || has_roomy_pool(claim));
+  claim.lease = can_move ? Micros{0} : kShortLease;
   return claim;
 }
 

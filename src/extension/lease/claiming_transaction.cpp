@@ -230,15 +230,15 @@ void maintain_in_transaction(Slot& slot, const Claim& claim) {
   }
 }
 
-SQL_FUNCTION(snowflake_write_true_ends) {
+SQL_FUNCTION(snowflake_renew_own_leases) {
   if (changed_slot != nullptr) {
     flush_lease_ends(*changed_slot);
   }
   PG_RETURN_VOID();
 }
 
-SQL_FUNCTION(snowflake_become_steward) {
-  check_superuser("_snowflake_become_steward()");
+SQL_FUNCTION(snowflake_lock_claim) {
+  check_superuser("lock_claim()");
   lock_lease();
   // An update script counts as creating too. Its database has counters, which would restart from 1.
   if (creating_extension && CurrentExtensionObject == installation().extension &&

@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "extension/pg/catalog.hpp"
 #include "extension/pg/spi.hpp"
 #include "extension/pg/values.hpp"
 
@@ -28,21 +27,18 @@ SQL_FUNCTION(snowflake_this_place) {
 }
 
 bool is_copy() {
-  return !installation().is_version_1_0 &&
-         query_here(
-             "SELECT FROM @.snowflake_home h WHERE h.place = @._snowflake_this_place()"
+  return query_here(
+             "SELECT FROM @.snowflake_home h WHERE h.place = snowflake_internal.this_place()"
              " AND NOT EXISTS (SELECT FROM @.node_registry r WHERE r.claimed_at < h.since)")
-                 .count == 0;
+             .count == 0;
 }
 
 void make_home_here() {
-  if (!installation().is_version_1_0) {
-    query_here(
-        "INSERT INTO @.snowflake_home AS h (place, since)"
-        " VALUES (@._snowflake_this_place(), '-infinity')"
-        " ON CONFLICT (only_row) DO UPDATE SET place = excluded.place, since = excluded.since"
-        " WHERE h IS DISTINCT FROM excluded");
-  }
+  query_here(
+      "INSERT INTO @.snowflake_home AS h (place, since)"
+      " VALUES (snowflake_internal.this_place(), '-infinity')"
+      " ON CONFLICT (only_row) DO UPDATE SET place = excluded.place, since = excluded.since"
+      " WHERE h IS DISTINCT FROM excluded");
 }
 
 }  // namespace snowflake

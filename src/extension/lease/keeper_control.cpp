@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "extension/pg/catalog.hpp"
 #include "extension/pg/clock.hpp"
 #include "extension/pg/settings.hpp"
 
@@ -219,6 +220,16 @@ void KeeperWait::call_and_sleep(Slot& slot) {
   lacks_worker_ = launch(slot, true, uptime() - began_) == Launch::kNoWorkerSlot;
   call_keeper(slot);
   ConditionVariableTimedSleep(&slot.progress, 10, wait_event("SnowflakeKeeper"));
+}
+
+void check_not_blocking_keeper(const char* table) {
+  if (has_locked(table_oid(table), ShareLock)) {
+    ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+            errmsg("this transaction's lock on table %s keeps it from getting an id", table),
+            errdetail("The keeper must write that table first. A new reference to the table "
+                      "takes such a lock too."),
+            errhint("Commit first, or draw before the command that takes the lock."));
+  }
 }
 
 void check_primary() {

@@ -59,4 +59,8 @@ class KeeperWait {
 // Raises an error on a server that must not generate.
 void check_primary();
 
+// Raises an error if this transaction's own lock keeps the keeper from writing the table, so that
+// a wait for the keeper could not end.
+void check_not_blocking_keeper(const char* table);
+
 }  // namespace snowflake

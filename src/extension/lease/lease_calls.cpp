@@ -1,6 +1,7 @@
 #include "extension/lease/lease_calls.hpp"
 
 #include "extension/lease/home.hpp"
+#include "extension/pg/catalog.hpp"
 #include "extension/pg/layout_type.hpp"
 #include "extension/pg/values.hpp"
 #include "protocol/statements.hpp"
@@ -25,14 +26,14 @@ Token read_token(const char* text) {
 Acquisition acquire_lease(const Claim& claim, Instant clock, AcquireOptions options) {
   const Layout layout = current_layout();
   const bool starts_short = options.may_be_abandoned && !claim.registry().is_local();
-  const char* wishes = psprintf("%s %s", claim.lease == Micros{0} ? "shorten" : "",
-                                claim.registry().is_local() && is_copy() ? "random" : "");
   const Rows answer = claim.registry().query(
-      protocol::kAcquireForServer,
+      installation().catalog == Catalog::kCurrent ? protocol::kAcquireForServer
+                                                  : protocol::kAcquireBeforeUpdate,
       {claim.holder_name(), claim.node, claim.pool, to_text(claim.length()), to_text(claim.lanes),
        to_text(clock), host_name(), to_text(layout), flag_text(claim.registry().is_local()),
        flag_text(options.resuming), flag_text(options.accept_clock), flag_text(options.patient),
-       starts_short ? to_text(claim.id & INT32_MAX) : nullptr, wishes});
+       starts_short ? to_text(claim.id & INT32_MAX) : nullptr, flag_text(claim.lease == Micros{0}),
+       flag_text(claim.registry().is_local() && is_copy())});
   if (answer.text(1) == nullptr) {
     return {.blocked_until = answer.instant(3)};
   }
@@ -49,14 +50,8 @@ Acquisition acquire_lease(const Claim& claim, Instant clock, AcquireOptions opti
 std::optional<Tick> renew_lease(const Registry& registry, const Token& token, Instant clock) {
   const Rows answer =
       registry.query(protocol::kHeartbeatIfCurrent, {token_text(token), to_text(clock)});
-  if (answer.text(0) != nullptr) {
-    return current_layout().tick_at(answer.instant(0));
-  }
-  if (answer.text(1)[0] == 't') {
-    ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-            errmsg("the registry's tables may be locked: it was slow to deny the lease"));
-  }
-  return std::nullopt;
+  return answer.text(0) != nullptr ? std::optional{current_layout().tick_at(answer.instant(0))}
+                                   : std::nullopt;
 }
 
 void release_lease(const Registry& registry, const PendingRelease& pending) {

@@ -1,5 +1,6 @@
 #include "extension/lease/lease_wait.hpp"
 
+#include "core/waiting.hpp"
 #include "extension/lease/claiming_transaction.hpp"
 #include "extension/pg/catalog.hpp"
 #include "extension/pg/clock.hpp"
@@ -13,14 +14,7 @@ extern "C" {
 namespace snowflake {
 namespace {
 
-[[noreturn]] void refuse_after_timeout(Slot& slot) {
-  const std::optional<Failure> failure = locked([&] { return slot.failure; });
-  const bool lost = locked([&] { return slot.lease_state().was_lost(); });
-  if (failure && !lost &&
-      (failure->sqlstate == ERRCODE_OBJECT_IN_USE ||
-       failure->sqlstate == ERRCODE_CONFIGURATION_LIMIT_EXCEEDED)) {
-    failure->raise();
-  }
+[[noreturn]] void refuse_after_timeout(Slot& slot, bool lost) {
   const char* trouble = keeper_trouble(slot);
   ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
           errmsg("%scould not get a lease within snowflake.wait_timeout",
@@ -43,11 +37,18 @@ void await_keeper(Slot& slot, KeeperWait& wait) {
     slot.lease_state().hurry();
     return slot.failure;
   });
-  if (failure && failure->began >= wait.began() && failure->is_final()) {
+  const bool lost = locked([&] { return slot.lease_state().was_lost(); });
+  const Setback last = failure
+                           ? Setback{failure->began >= wait.began(), failure->is_final(),
+                                     failure->sqlstate == ERRCODE_OBJECT_IN_USE ||
+                                         failure->sqlstate == ERRCODE_CONFIGURATION_LIMIT_EXCEEDED}
+                           : Setback{};
+  const LeaseWait next = decide_lease_wait(last, lost, wait.timed_out());
+  if (failure && next == LeaseWait::kRaiseFailure) {
     failure->raise();
   }
-  if (wait.timed_out()) {
-    refuse_after_timeout(slot);
+  if (next == LeaseWait::kTimedOut) {
+    refuse_after_timeout(slot, lost);
   }
   wait.sleep(slot, [] { return false; });
 }
@@ -61,6 +62,9 @@ Access seek(Access tried, KeeperWait& wait) {
           locked([&] { return slot.lease_state().shared_claim(); });
       shared && (tried.slot != &slot || tried.permit != LeaseState::shared_permit(*shared))) {
     return {&slot, LeaseState::shared_permit(*shared)};
+  }
+  if (installation().catalog == Catalog::kOlder) {
+    ask_for_update();
   }
   std::optional<Claim> claim = read_claim();
   // A parallel query cannot write a claim, and the keeper cannot see an uncommitted extension.
@@ -89,6 +93,9 @@ Access seek(Access tried, KeeperWait& wait) {
   }
   if (!claim) {
     locked([&] { slot.auto_claim_wanted = true; });
+  }
+  if (!claim || claim->registry().is_local()) {
+    check_not_blocking_keeper("node_registry");
   }
   await_keeper(slot, wait);
   return access;

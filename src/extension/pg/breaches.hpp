@@ -1,6 +1,6 @@
 #pragma once
 
-// The second line of defence of src/schema/extension/guard.sql, for changes that fire no event
+// The second line of defence of src/schema/native/breaches.sql, for changes that fire no event
 // trigger: REASSIGN OWNED, ALTER ROLE, or any command while event triggers are off.
 
 namespace snowflake {

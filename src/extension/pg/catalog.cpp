@@ -6,6 +6,7 @@ extern "C" {
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_extension.h"
@@ -23,6 +24,20 @@ namespace {
 
 std::optional<Installation> cached_installation;
 
+Catalog catalog_of(std::string_view version) {
+  if (version == SNOWFLAKE_VERSION) {
+    return Catalog::kCurrent;
+  }
+  return version == "1.1" ? Catalog::kPrevious : Catalog::kOlder;
+}
+
+Oid find_function(Oid schema, const char* name, std::initializer_list<Oid> argument_types) {
+  const oidvector* types =
+      buildoidvector(argument_types.begin(), static_cast<int>(argument_types.size()));
+  return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+                         PointerGetDatum(types), ObjectIdGetDatum(schema));
+}
+
 std::optional<Installation> scan_extensions() {
   Relation extensions = table_open(ExtensionRelationId, AccessShareLock);
   ScanKeyData key;
@@ -35,9 +50,8 @@ std::optional<Installation> scan_extensions() {
     bool null = false;
     const Datum version =
         heap_getattr(tuple, Anum_pg_extension_extversion, RelationGetDescr(extensions), &null);
-    const bool is_old = strcmp(TextDatumGetCString(version), "1.0") == 0;
-    found = {form->oid, form->extnamespace, is_old ? form->extowner : BOOTSTRAP_SUPERUSERID,
-             HeapTupleHeaderGetXmin(tuple->t_data), is_old};
+    found = {form->oid, form->extnamespace, HeapTupleHeaderGetXmin(tuple->t_data),
+             catalog_of(TextDatumGetCString(version))};
   }
   systable_endscan(scan);
   table_close(extensions, AccessShareLock);
@@ -69,8 +83,20 @@ Installation installation() {
   return *found;
 }
 
+void ask_for_update() {
+  ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+          errmsg("extension \"snowflake\" must be updated to version " SNOWFLAKE_VERSION),
+          errdetail("Its library has that version, and this database has an earlier one."),
+          errhint("As a superuser, run ALTER EXTENSION snowflake UPDATE."));
+}
+
 Oid table_oid(const char* name) {
-  const Oid table = get_relname_relid(name, installation().schema);
+  Oid table = get_relname_relid(name, installation().schema);
+  // snowflake_set_schema() may have committed since the schema was looked up.
+  if (!OidIsValid(table)) {
+    cached_installation.reset();
+    table = get_relname_relid(name, installation().schema);
+  }
   if (!OidIsValid(table)) {
     ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
             errmsg("table \"%s\" of extension \"snowflake\" does not exist", name),
@@ -80,10 +106,13 @@ Oid table_oid(const char* name) {
 }
 
 Oid function_oid(const char* name, std::initializer_list<Oid> argument_types) {
-  const oidvector* types =
-      buildoidvector(argument_types.begin(), static_cast<int>(argument_types.size()));
-  return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
-                         PointerGetDatum(types), ObjectIdGetDatum(installation().schema));
+  return find_function(installation().schema, name, argument_types);
+}
+
+Oid helper_oid(const char* name, std::initializer_list<Oid> argument_types) {
+  return installation().catalog == Catalog::kCurrent
+             ? find_function(get_namespace_oid(kPrivateSchema, true), name, argument_types)
+             : function_oid(psprintf("_snowflake_%s", name), argument_types);
 }
 
 bool may_execute(Oid function) {
@@ -91,16 +120,26 @@ bool may_execute(Oid function) {
                                           CStringGetTextDatum("EXECUTE")));
 }
 
-Oid trusted_function(const char* name, std::initializer_list<Oid> argument_types) {
-  const Oid owner = installation().owner;
-  HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function_oid(name, argument_types)));
+Oid trusted_helper(const char* name, std::initializer_list<Oid> argument_types) {
+  HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(helper_oid(name, argument_types)));
   if (tuple == nullptr) {
     return InvalidOid;
   }
   const auto* function = reinterpret_cast<Form_pg_proc>(GETSTRUCT(tuple));
-  const Oid found = function->proowner == owner ? function->oid : InvalidOid;
+  const Oid found = function->proowner == BOOTSTRAP_SUPERUSERID ? function->oid : InvalidOid;
   ReleaseSysCache(tuple);
   return found;
+}
+
+bool has_locked(Oid table, LOCKMODE weakest) {
+  LOCKTAG lock;
+  SET_LOCKTAG_RELATION(lock, MyDatabaseId, table);
+  for (LOCKMODE mode = weakest; mode <= AccessExclusiveLock; ++mode) {
+    if (holds_lock(lock, mode)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 std::optional<Datum> Row::operator[](const char* column) const {

@@ -6,13 +6,18 @@
 
 namespace snowflake {
 
+// The library is replaced before ALTER EXTENSION snowflake UPDATE can run. A database of the
+// previous release goes on making ids meanwhile, through what src/extension/previous keeps for it.
+enum class Catalog : std::uint8_t { kCurrent, kPrevious, kOlder };
+
 struct Installation {
   Oid extension = InvalidOid;
   Oid schema = InvalidOid;
-  Oid owner = InvalidOid;  // of its tables and functions
   TransactionId written_by = InvalidTransactionId;
-  bool is_version_1_0 = false;  // it has not been updated
+  Catalog catalog = Catalog::kCurrent;
 };
+
+inline constexpr const char* kPrivateSchema = "snowflake_internal";
 
 void watch_installation();
 
@@ -21,16 +26,24 @@ std::optional<Installation> find_installation();
 // Raises an error if the extension has been dropped.
 Installation installation();
 
+[[noreturn]] void ask_for_update();
+
 Oid table_oid(const char* name);
 
 // One of the extension's functions, or InvalidOid.
 Oid function_oid(const char* name, std::initializer_list<Oid> argument_types);
 
+// The same for a helper, which the previous release has under another name.
+Oid helper_oid(const char* name, std::initializer_list<Oid> argument_types);
+
 // For a planner support function, which replaces a call before the server has checked the right.
 bool may_execute(Oid function);
 
-// As function_oid, but InvalidOid too if the function is not the extension's owner's.
-Oid trusted_function(const char* name, std::initializer_list<Oid> argument_types);
+// As helper_oid, but InvalidOid too if the function has passed to another owner.
+Oid trusted_helper(const char* name, std::initializer_list<Oid> argument_types);
+
+// Whether this transaction holds a lock on the table that is at least as strong.
+bool has_locked(Oid table, LOCKMODE weakest);
 
 // A copy of a row of one of the extension's tables.
 class Row {

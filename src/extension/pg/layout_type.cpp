@@ -1,7 +1,6 @@
 #include "extension/pg/layout_type.hpp"
 
 #include "core/layout_text.hpp"
-#include "core/presets.hpp"
 #include "extension/pg/catalog.hpp"
 #include "extension/pg/values.hpp"
 
@@ -160,25 +159,6 @@ SQL_FUNCTION(snowflake_layout_limits) {
                    layout.node_bits > 0 ? Column{Int32GetDatum(layout.max_node())} : std::nullopt,
                    Int64GetDatum(layout.max_sequence()), Int32GetDatum(layout.max_lanes()),
                    Int64GetDatum(layout.max_id())});
-}
-
-SQL_FUNCTION(snowflake_layouts) {
-  if (SRF_IS_FIRSTCALL()) {
-    FuncCallContext* first = SRF_FIRSTCALL_INIT();
-    MemoryContext caller = MemoryContextSwitchTo(first->multi_call_memory_ctx);
-    get_call_result_type(fcinfo, nullptr, &first->tuple_desc);
-    BlessTupleDesc(first->tuple_desc);
-    MemoryContextSwitchTo(caller);
-  }
-  FuncCallContext* calls = SRF_PERCALL_SETUP();
-  if (calls->call_cntr == kPresets.size()) {
-    SRF_RETURN_DONE(calls);
-  }
-  const Preset& preset = kPresets[calls->call_cntr];
-  const Datum row =
-      make_row(calls->tuple_desc, {text_datum(preset.name), to_datum(read_layout(preset.fields)),
-                                   text_datum(preset.description)});
-  SRF_RETURN_NEXT(calls, row);
 }
 
 }  // namespace snowflake

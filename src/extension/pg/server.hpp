@@ -24,6 +24,7 @@ extern "C" {
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/pg_publication.h"
 #include "fmgr.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -85,6 +86,15 @@ inline uint32 wait_event(const char* name) {
   return WaitEventExtensionNew(name);
 #else
   return PG_WAIT_EXTENSION;
+#endif
+}
+
+// Whether some publication has every table of the schema.
+inline bool is_published_whole(Oid schema) {
+#if PG_VERSION_NUM >= 150000
+  return GetAllTablesPublications() != NIL || GetSchemaPublications(schema) != NIL;
+#else
+  return GetAllTablesPublications() != NIL;
 #endif
 }
 

@@ -8,6 +8,7 @@ namespace snowflake {
 namespace {
 
 bool auto_claim_setting;
+bool own_write_setting;
 int clock_tolerance_ms;
 int max_clock_skew_ms;
 int max_clock_jump_s;
@@ -29,6 +30,9 @@ void define_settings() {
                            "Lets the first call in a database claim a node from its own registry.",
                            nullptr, &auto_claim_setting, false, PGC_SUSET, 0, nullptr, nullptr,
                            nullptr);
+  DefineCustomBoolVariable("snowflake.own_write", "On while the extension writes its own tables.",
+                           nullptr, &own_write_setting, false, PGC_SUSET,
+                           GUC_NO_SHOW_ALL | GUC_DISALLOW_IN_FILE, nullptr, nullptr, nullptr);
   define_integer("snowflake.clock_tolerance", "Longest backward clock step that is waited out.",
                  &clock_tolerance_ms, 5, 0, GUC_UNIT_MS);
   define_integer("snowflake.max_clock_skew",
@@ -47,6 +51,7 @@ void define_settings() {
 }
 
 bool auto_claim() { return auto_claim_setting; }
+bool own_write() { return own_write_setting; }
 Micros clock_tolerance() { return Millis{clock_tolerance_ms}; }
 Micros max_clock_skew() { return Millis{max_clock_skew_ms}; }
 Micros max_clock_jump() { return std::chrono::seconds{max_clock_jump_s}; }

@@ -12,6 +12,7 @@ inline constexpr Micros kLongestLease = std::chrono::days{366};
 void define_settings();
 
 bool auto_claim();
+bool own_write();  // the sign by which the guard knows the extension's own code
 Micros clock_tolerance();
 Micros max_clock_skew();
 Micros max_clock_jump();

@@ -5,6 +5,8 @@
 #include "protocol/statements.hpp"
 
 extern "C" {
+#include "catalog/pg_authid.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "utils/lsyscache.h"
@@ -14,13 +16,18 @@ extern "C" {
 namespace snowflake {
 namespace {
 
-const char* with_schema(const char* sql, Oid schema) {
+const char* with_schema(const char* sql, const Installation& here) {
+  const char* schema = quote_identifier(get_namespace_name(here.schema));
+  if (here.catalog != Catalog::kCurrent) {
+    sql = TextDatumGetCString(DirectFunctionCall3Coll(
+        replace_text, C_COLLATION_OID, CStringGetTextDatum(sql),
+        CStringGetTextDatum("snowflake_internal."), CStringGetTextDatum("@._snowflake_")));
+  }
   StringInfoData text;
   initStringInfo(&text);
-  protocol::expand_schema(
-      sql, quote_identifier(get_namespace_name(schema)), [&](std::string_view piece) {
-        appendBinaryStringInfo(&text, piece.data(), static_cast<int>(piece.size()));
-      });
+  protocol::expand_schema(sql, schema, [&](std::string_view piece) {
+    appendBinaryStringInfo(&text, piece.data(), static_cast<int>(piece.size()));
+  });
   return text.data;
 }
 
@@ -54,17 +61,18 @@ Rows execute(const char* sql, Parameters parameters, bool read_only) {
 
 // An error undoes the changes of user, settings and snapshot along with the (sub)transaction.
 Rows execute_as_owner(const char* sql, Parameters parameters, bool reads_catalogs) {
-  const Installation here = installation();
   Oid caller = InvalidOid;
   int security = 0;
   GetUserIdAndSecContext(&caller, &security);
-  SetUserIdAndSecContext(here.owner, security | SECURITY_LOCAL_USERID_CHANGE);
+  SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID, security | SECURITY_LOCAL_USERID_CHANGE);
   const int nesting = NewGUCNestLevel();
-  set_config_option("search_path", kOwnPath, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-                    false);
+  for (const auto& [name, value] :
+       {std::pair{"search_path", "pg_catalog, pg_temp"}, {"snowflake.own_write", "on"}}) {
+    set_config_option(name, value, PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+  }
   PushActiveSnapshot(reads_catalogs ? GetLatestSnapshot() : GetTransactionSnapshot());
 
-  const Rows rows = execute(with_schema(sql, here.schema), parameters, reads_catalogs);
+  const Rows rows = execute(with_schema(sql, installation()), parameters, reads_catalogs);
 
   PopActiveSnapshot();
   AtEOXact_GUC(true, nesting);
@@ -80,5 +88,9 @@ Rows query_here(const char* sql, Parameters parameters) {
 }
 
 Rows query_catalogs(const char* sql) { return execute_as_owner(sql, {}, true); }
+
+void repair_here(const char* sql, Parameters parameters) {
+  execute_as_owner(sql, parameters, false);
+}
 
 }  // namespace snowflake

@@ -7,9 +7,6 @@
 
 namespace snowflake {
 
-// The search_path that all of it runs under, and by which the guard knows it.
-inline constexpr const char* kOwnPath = "pg_catalog, pg_temp, pg_catalog";
-
 // Everything travels as text, and null stands for NULL.
 using Parameters = std::initializer_list<const char*>;
 
@@ -19,10 +16,14 @@ struct Rows {
   const char** cells = nullptr;
 
   const char* text(int column, std::int64_t row = 0) const { return cells[row * columns + column]; }
-  std::int64_t integer(int column) const { return strtoll(text(column), nullptr, 10); }
+  std::int64_t integer(int column, std::int64_t row = 0) const {
+    return strtoll(text(column, row), nullptr, 10);
+  }
 
   // For a column computed by _snowflake_micros(), which no DateStyle affects.
-  Instant instant(int column) const { return Instant{Micros{integer(column)}}; }
+  Instant instant(int column, std::int64_t row = 0) const {
+    return Instant{Micros{integer(column, row)}};
+  }
 
   template <typename Cell>
   static Rows copy(MemoryContext context, std::int64_t count, int columns, Cell&& cell) {
@@ -44,6 +45,9 @@ Rows query_here(const char* sql, Parameters parameters = {});
 // The same for a query that touches none of the extension's tables. It sees the latest commits at
 // any isolation level.
 Rows query_catalogs(const char* sql);
+
+// As query_here, but also while the tables cannot be trusted.
+void repair_here(const char* sql, Parameters parameters);
 
 // For a write that a transaction owes at commit, even if it has since been set READ ONLY.
 template <typename Body>

@@ -49,8 +49,13 @@ Site& site_of(FunctionCallInfo fcinfo) {
       errhint("Check the registry. Values resume by themselves once it answers."));
 }
 
-Range ask_keeper(RequestKind kind, const SourceKey& key, std::int64_t count, KeeperWait& wait) {
+Range ask_keeper(RequestKind kind, const Source& source, std::int64_t count, KeeperWait& wait) {
   constexpr Micros kPauseBeforeRetry = Millis{50};
+  const SourceKey& key = source.key;
+  if (std::ranges::all_of(source.registries, &Registry::is_local)) {
+    check_not_blocking_keeper(key.is_counter() ? "snowflake_counter_days"
+                                               : "snowflake_segment_marks");
+  }
   Slot& slot = my_slot();
   attach_range_cache();
   Request& request = my_request();
@@ -83,7 +88,7 @@ Range reserve_now(FunctionCallInfo fcinfo, RequestKind kind, std::int64_t count)
   const Source source = find_source(name_argument(fcinfo), kNoDay);
   KeeperWait wait;
   return source.uncommitted ? reserve_uncommitted(source, count)
-                            : ask_keeper(kind, source.key, count, wait);
+                            : ask_keeper(kind, source, count, wait);
 }
 
 pg_noinline void ask_for_prefetch(const Site& site) {
@@ -134,7 +139,7 @@ std::optional<std::int64_t> take_slowly(Site& site, std::string_view name, std::
   if (source.uncommitted) {
     return reserve_uncommitted(source, 1).first;
   }
-  for (KeeperWait wait;; ask_keeper(RequestKind::kRefill, source.key, 0, wait)) {
+  for (KeeperWait wait;; ask_keeper(RequestKind::kRefill, source, 0, wait)) {
     locked([&] {
       CachedSource& cached = find_or_cache(source.key);
       site = {source.key, name.size(), GetUserId(), &slot, &cached, cached.generation};

@@ -48,8 +48,8 @@ bool has_entry(std::span<const char*> conninfos, const char* wanted) {
                              [&](const char* entry) { return same_text(entry, wanted); });
 }
 
-// Version 1.0 kept no record of a list's remainders, so its registries are asked. One that is gone
-// for good can still be taken off a list that gains nothing.
+// A list that 1.0 stored has no record of its remainders, so its registries are asked. One that is
+// gone for good can still be taken off a list that gains nothing.
 void add_unrecorded(Remainders& used, const SourceName& name, std::span<const char*> wanted) {
   const std::optional<Row> list = read_row("snowflake_segment_registries", name.data());
   const std::span<const char*> old = list ? to_texts(*(*list)["registries"]) : wanted.first(0);
@@ -79,11 +79,11 @@ Remainders used_so_far(const SourceName& name, const Row& segment, std::span<con
 }
 
 void set_registries(const SourceName& name, Datum array) {
-  segment_to_manage(name);
+  segment_to_use(name);
   // First, so that two changes of one list take turns.
   query_here("UPDATE @.snowflake_segment_definitions SET is_listed = true WHERE name = $1",
              {name.data()});
-  const Row segment = segment_to_manage(name);
+  const Row segment = segment_to_use(name);
   const std::span<const char*> conninfos = to_texts(array);
   if (conninfos.empty() || conninfos.size() > kMostRegistries) {
     refuse_list(name, psprintf("A segment lists 1 to %zu registries.", kMostRegistries));
@@ -107,13 +107,11 @@ void set_registries(const SourceName& name, Datum array) {
       "INSERT INTO @.snowflake_segment_registries VALUES ($1, $2::text[])"
       " ON CONFLICT (name) DO UPDATE SET registries = excluded.registries",
       {name.data(), OidOutputFunctionCall(F_ARRAY_OUT, array)});
-  if (!installation().is_version_1_0) {
-    query_here(
-        "INSERT INTO @.snowflake_segment_remainders VALUES ($1, string_to_array($2, ','), "
-        "$3::jsonb)"
-        " ON CONFLICT (name) DO UPDATE SET listed = excluded.listed, used = excluded.used",
-        {name.data(), ids, used.json()});
-  }
+  query_here(
+      "INSERT INTO @.snowflake_segment_remainders VALUES ($1, string_to_array($2, ','), "
+      "$3::jsonb)"
+      " ON CONFLICT (name) DO UPDATE SET listed = excluded.listed, used = excluded.used",
+      {name.data(), ids, used.json()});
 }
 
 }  // namespace

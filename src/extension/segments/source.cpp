@@ -31,28 +31,6 @@ bool acts_as(const char* role_name) {
          (OidIsValid(role) && has_privs_of_role(GetUserId(), role));
 }
 
-Row segment_if_allowed(const SourceName& name, bool to_manage) {
-  const std::optional<Row> row = find_segment(name);
-  if (!row) {
-    ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-            errmsg("segment \"%s\" does not exist", name.data()),
-            errhint("Make it with snowflake_create_segment(). The view snowflake_segments lists "
-                    "those of this database."));
-  }
-  if (superuser() || acts_as(row->text("owner"))) {
-    return *row;
-  }
-  const std::span<const char*> users = to_texts(*(*row)["users"]);
-  if (to_manage || std::none_of(users.begin(), users.end(), acts_as)) {
-    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-            errmsg("permission denied for segment \"%s\"", name.data()),
-            errdetail("Its owner is role \"%s\".", row->text("owner")),
-            errhint("Only the owner can change it, or let others draw from it with "
-                    "snowflake_grant_segment()."));
-  }
-  return *row;
-}
-
 [[noreturn]] void refuse_unreachable(const SourceName& name, const char* remedy) {
   ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
           errmsg("the registry of segment \"%s\" is not known", name.data()),
@@ -138,8 +116,7 @@ SourceName checked_name_argument(FunctionCallInfo fcinfo) {
 }
 
 std::optional<Row> find_remainders(const SourceName& name) {
-  return installation().is_version_1_0 ? std::nullopt
-                                       : read_row("snowflake_segment_remainders", name.data());
+  return read_row("snowflake_segment_remainders", name.data());
 }
 
 Rows look_up_segment(const Registry& registry, const SourceName& name) {
@@ -150,10 +127,32 @@ std::optional<Row> find_segment(const SourceName& name) {
   return read_row("snowflake_segment_definitions", name.data());
 }
 
-Row segment_to_use(const SourceName& name) { return segment_if_allowed(name, false); }
-Row segment_to_manage(const SourceName& name) { return segment_if_allowed(name, true); }
+Row segment_to_use(const SourceName& name) {
+  const std::optional<Row> row = find_segment(name);
+  if (!row) {
+    ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+            errmsg("segment \"%s\" does not exist", name.data()),
+            errhint("Make it with snowflake_create_segment(). The view snowflake_segments lists "
+                    "those of this database."));
+  }
+  if (superuser() || acts_as(row->text("owner"))) {
+    return *row;
+  }
+  const std::span<const char*> users = to_texts(*(*row)["users"]);
+  if (std::none_of(users.begin(), users.end(), acts_as)) {
+    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("permission denied for segment \"%s\"", name.data()),
+            errdetail("Its owner is role \"%s\".", row->text("owner")),
+            errhint("Only the owner can change it, or let others draw from it with "
+                    "snowflake_grant_segment()."));
+  }
+  return *row;
+}
 
 Source find_source(const SourceName& name, std::int64_t day) {
+  if (installation().catalog == Catalog::kOlder) {
+    ask_for_update();
+  }
   const SourceKey key{my_slot_key(), name, day};
   const bool follows_claim =
       key.is_counter() || (superuser() && !find_segment(name) && !current_registry().is_local());

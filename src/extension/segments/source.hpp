@@ -46,9 +46,8 @@ Source find_source(const SourceName& name, std::int64_t day);
 Range reserve_from(const Registry& registry, const Source& source, std::int64_t count,
                    bool all_or_none);
 
-// A segment's row in this database. These raise an error unless the current user has the right.
+// A segment's row in this database. Raises an error unless the current user may draw.
 Row segment_to_use(const SourceName& name);
-Row segment_to_manage(const SourceName& name);
 
 std::optional<Row> find_segment(const SourceName& name);
 

@@ -14,13 +14,13 @@
 --    for that lock. So nobody draws under a claim that has been given up.
 
 -- A double is exact enough: a clock that is misread by a microsecond cannot repeat a position.
-CREATE OR REPLACE FUNCTION _snowflake_clock_tick(f _snowflake_fields, clock timestamptz)
+CREATE OR REPLACE FUNCTION snowflake_internal.clock_tick(f @extschema@._snowflake_fields, clock timestamptz)
   RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
   RETURN date_part('epoch', clock) * (1000::float8 / f.tick_ms::float8)
     - ((f.epoch_ms::float8 - 0.0005::float8) / f.tick_ms::float8 + 0.5::float8);
-COMMENT ON FUNCTION _snowflake_clock_tick IS 'open: _snowflake_tick_at, but fast';
+COMMENT ON FUNCTION snowflake_internal.clock_tick IS 'snowflake_internal.tick_at, but fast';
 
-CREATE OR REPLACE FUNCTION _snowflake_id_at(t _snowflake_terms, place bigint, tick bigint)
+CREATE OR REPLACE FUNCTION snowflake_internal.id_at(t @extschema@._snowflake_terms, place bigint, tick bigint)
   RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
   RETURN CASE
     WHEN place >> t.id_bits = tick << t.count_bits - t.id_bits
@@ -28,38 +28,33 @@ CREATE OR REPLACE FUNCTION _snowflake_id_at(t _snowflake_terms, place bigint, ti
       -- The planner keeps one of these two.
       WHEN t.count_bits = (t.fields).time_shift AND (t.fields).sequence_shift = 0 THEN place
       ELSE (place >> t.count_bits << (t.fields).time_shift)
-        | ((place & @extschema@._snowflake_low_bits(t.id_bits)) << (t.fields).sequence_shift) END
+        | ((place & snowflake_internal.low_bits(t.id_bits)) << (t.fields).sequence_shift) END
   END;
-COMMENT ON FUNCTION _snowflake_id_at IS 'open: a position as an id, or NULL if it is refused';
+COMMENT ON FUNCTION snowflake_internal.id_at IS 'a position as an id, or NULL if it is refused';
 
 -- PL/pgSQL only names the four readings here. A SET clause would cost more than all the rest, so
 -- each name has its schema.
-CREATE OR REPLACE FUNCTION _snowflake_accept(
+CREATE OR REPLACE FUNCTION snowflake_internal.accept(
   shift bigint, drawn bigint, clock timestamptz, shift_after bigint
 ) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
 BEGIN
-  RETURN CASE WHEN shift OPERATOR(pg_catalog.=) shift_after THEN @extschema@._snowflake_id_at(
-    @extschema@._snowflake_claimed_terms(), shift OPERATOR(pg_catalog.+) drawn,
-    @extschema@._snowflake_clock_tick(@extschema@._snowflake_current_fields(), clock)) END;
+  RETURN CASE WHEN shift OPERATOR(pg_catalog.=) shift_after THEN snowflake_internal.id_at(
+    snowflake_internal.claimed_terms(), shift OPERATOR(pg_catalog.+) drawn,
+    snowflake_internal.clock_tick(@extschema@._snowflake_current_fields(), clock)) END;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_accept IS 'open: a draw as an id, or NULL if it is refused';
+COMMENT ON FUNCTION snowflake_internal.accept IS 'a draw as an id, or NULL if it is refused';
 
--- A position has 63 bits, and 49 hold any tick before the year 10000.
-CREATE OR REPLACE FUNCTION _snowflake_count_bits() RETURNS integer LANGUAGE sql STABLE
-  RETURN 63 - least((@extschema@._snowflake_current_fields()).time_bits, 49);
-COMMENT ON FUNCTION _snowflake_count_bits IS 'open: how many bits of a position lie below its tick';
-
-CREATE OR REPLACE FUNCTION _snowflake_last_tick() RETURNS bigint LANGUAGE sql
+CREATE OR REPLACE FUNCTION snowflake_internal.last_tick() RETURNS bigint LANGUAGE sql
   RETURN pg_sequence_last_value('@extschema@._snowflake_shift'::regclass)
     + pg_sequence_last_value('@extschema@._snowflake_counter'::regclass)
-    >> @extschema@._snowflake_count_bits();
-COMMENT ON FUNCTION _snowflake_last_tick IS 'open: the tick of the latest position';
+    >> snowflake_internal.count_bits();
+COMMENT ON FUNCTION snowflake_internal.last_tick IS 'the tick of the latest position';
 
-CREATE OR REPLACE FUNCTION _snowflake_check_clock_reached(reached timestamptz, clock timestamptz)
+CREATE OR REPLACE FUNCTION snowflake_internal.check_clock_reached(reached timestamptz, clock timestamptz)
   RETURNS void LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  IF reached > clock AND reached - clock > @extschema@._snowflake_setting('clock_tolerance') THEN
+  IF reached > clock AND reached - clock > snowflake_internal.setting('clock_tolerance') THEN
     RAISE system_error USING
       MESSAGE = format('clock moved backwards by %s ms', ceil(extract(epoch FROM reached - clock) * 1000)),
       DETAIL = format('It shows %s, and ids were made at %s.', clock, reached),
@@ -68,12 +63,12 @@ BEGIN
   END IF;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_check_clock_reached IS 'internal: refuses a clock that went back';
+COMMENT ON FUNCTION snowflake_internal.check_clock_reached IS 'refuses a clock that went back';
 
-CREATE OR REPLACE FUNCTION _snowflake_await_tick(place bigint, waited interval)
+CREATE OR REPLACE FUNCTION snowflake_internal.await_tick(place bigint, waited interval)
   RETURNS interval LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  t @extschema@._snowflake_terms := @extschema@._snowflake_claimed_terms();
+  t @extschema@._snowflake_terms := snowflake_internal.claimed_terms();
   tick bigint := place >> t.count_bits;
   is_full boolean := place >> t.id_bits <> tick << t.count_bits - t.id_bits;
   clock timestamptz := clock_timestamp();
@@ -83,13 +78,13 @@ BEGIN
     RAISE object_not_in_prerequisite_state USING
       MESSAGE = format('database "%s" has not claimed a node id', current_database()),
       DETAIL = 'There is no default node id, and a restored or copied database does not inherit a claim.',
-      HINT = format('As %s, run SELECT @extschema@.snowflake_claim_node().', @extschema@._snowflake_owner());
-  ELSIF @extschema@._snowflake_clock_tick(t.fields, clock) <> tick THEN
-    PERFORM @extschema@._snowflake_check_within_time(clock);
-    PERFORM @extschema@._snowflake_check_clock_reached(@extschema@._snowflake_start_of(t.fields, tick), clock);
+      HINT = format('As %s, run SELECT @extschema@.snowflake_claim_node().', snowflake_internal.owner());
+  ELSIF snowflake_internal.clock_tick(t.fields, clock) <> tick THEN
+    PERFORM snowflake_internal.check_within_time(clock);
+    PERFORM snowflake_internal.check_clock_reached(snowflake_internal.start_of(t.fields, tick), clock);
   END IF;
-  wait := @extschema@._snowflake_start_of(t.fields, tick + is_full::integer) - clock;
-  IF waited > '0' AND waited >= @extschema@._snowflake_setting('wait_timeout') THEN
+  wait := snowflake_internal.start_of(t.fields, tick + is_full::integer) - clock;
+  IF waited > '0' AND waited >= snowflake_internal.setting('wait_timeout') THEN
     RAISE object_not_in_prerequisite_state USING MESSAGE = 'could not generate an id within wait_timeout',
       DETAIL = format('The next usable tick is %s ms away.', ceil(extract(epoch FROM wait) * 1000)),
       HINT = 'Check that the clock is running. Under heavy load, claim more lanes.';
@@ -100,20 +95,20 @@ BEGIN
   RETURN waited + wait;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_await_tick IS
-  'internal: naps after a refused draw and returns the time waited so far, or says why no id will come';
+COMMENT ON FUNCTION snowflake_internal.await_tick IS
+  'naps after a refused draw and returns the time waited so far, or says why no id will come';
 
 -- Light traffic would otherwise get count 0 every time, and `id % 16` would be constant. So a tick
 -- starts at a hash below 64, and skips at most a quarter.
-CREATE OR REPLACE FUNCTION _snowflake_rise(t _snowflake_terms, place bigint, tick bigint)
+CREATE OR REPLACE FUNCTION snowflake_internal.rise(t @extschema@._snowflake_terms, place bigint, tick bigint)
   RETURNS bigint LANGUAGE sql IMMUTABLE
   RETURN CASE WHEN place >> t.count_bits < tick AND tick >> (t.fields).time_bits = 0
     THEN (tick << t.count_bits) - place
-      + (hashint8(tick)::bigint & (@extschema@._snowflake_low_bits(t.id_bits) >> 2 & 63::bigint)) - 1 END;
-COMMENT ON FUNCTION _snowflake_rise IS
-  'internal: what to add to the shift so that the next draw opens a tick; NULL if it is open';
+      + (hashint8(tick)::bigint & (snowflake_internal.low_bits(t.id_bits) >> 2 & 63::bigint)) - 1 END;
+COMMENT ON FUNCTION snowflake_internal.rise IS
+  'what to add to the shift so that the next draw opens a tick; NULL if it is open';
 
-CREATE OR REPLACE FUNCTION _snowflake_draw_slowly() RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_internal.draw_slowly() RETURNS bigint
   LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   shift bigint;
@@ -129,41 +124,41 @@ BEGIN
       LOCK TABLE @extschema@._snowflake_shift_lock IN SHARE UPDATE EXCLUSIVE MODE;
       shift := pg_sequence_last_value('@extschema@._snowflake_shift'::regclass);
       place := shift + nextval('@extschema@._snowflake_counter'::regclass);
-      tick := @extschema@._snowflake_clock_tick(@extschema@._snowflake_current_fields(), clock_timestamp());
-      rise := @extschema@._snowflake_rise(@extschema@._snowflake_claimed_terms(), place, tick);
+      tick := snowflake_internal.clock_tick(@extschema@._snowflake_current_fields(), clock_timestamp());
+      rise := snowflake_internal.rise(snowflake_internal.claimed_terms(), place, tick);
       IF rise > 0 THEN
         place := setval('@extschema@._snowflake_shift'::regclass, shift + rise)
           + nextval('@extschema@._snowflake_counter'::regclass);
       END IF;
       RAISE SQLSTATE 'SF000';
     EXCEPTION WHEN SQLSTATE 'SF000' THEN
-      id := @extschema@._snowflake_id_at(@extschema@._snowflake_claimed_terms(), place, tick);
+      id := snowflake_internal.id_at(snowflake_internal.claimed_terms(), place, tick);
     END;
     EXIT WHEN id IS NOT NULL;
-    waited := @extschema@._snowflake_await_tick(place, coalesce(waited, '0'));
+    waited := snowflake_internal.await_tick(place, coalesce(waited, '0'));
   END LOOP;
   RETURN id;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_draw_slowly IS 'open: opens the present tick and draws, or waits for the next';
+COMMENT ON FUNCTION snowflake_internal.draw_slowly IS 'opens the present tick and draws, or waits for the next';
 
 -- The planner inlines this, and arguments are evaluated from left to right.
-CREATE OR REPLACE FUNCTION snowflake_nextval() RETURNS bigint LANGUAGE sql
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_nextval() RETURNS bigint LANGUAGE sql
   RETURN coalesce(
-    @extschema@._snowflake_accept(
+    snowflake_internal.accept(
       pg_sequence_last_value('@extschema@._snowflake_shift'::regclass),
       nextval('@extschema@._snowflake_counter'::regclass),
       clock_timestamp(),
       pg_sequence_last_value('@extschema@._snowflake_shift'::regclass)),
-    @extschema@._snowflake_draw_slowly());
-COMMENT ON FUNCTION snowflake_nextval() IS 'a new id';
+    snowflake_internal.draw_slowly());
+COMMENT ON FUNCTION @extschema@.snowflake_nextval() IS 'a new id';
 
-CREATE OR REPLACE FUNCTION snowflake_id() RETURNS bigint LANGUAGE sql
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_id() RETURNS bigint LANGUAGE sql
   RETURN @extschema@.snowflake_nextval();
-COMMENT ON FUNCTION snowflake_id() IS
+COMMENT ON FUNCTION @extschema@.snowflake_id() IS
   'a new id, for clients that take any default containing "nextval" for a sequence';
 
-CREATE OR REPLACE FUNCTION _snowflake_check_count(count integer) RETURNS integer
+CREATE OR REPLACE FUNCTION snowflake_internal.check_count(count integer) RETURNS integer
   LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF count < 0 THEN
@@ -173,12 +168,11 @@ BEGIN
   RETURN count;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_check_count IS 'open: a count, unless it is negative';
+COMMENT ON FUNCTION snowflake_internal.check_count IS 'a count, unless it is negative';
 
 -- In PL/pgSQL it would make every id before it returned the first.
-CREATE OR REPLACE FUNCTION snowflake_nextvals(count integer) RETURNS SETOF bigint LANGUAGE sql STRICT
-BEGIN ATOMIC
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_nextvals(count integer) RETURNS SETOF bigint LANGUAGE sql STRICT AS $$
   SELECT @extschema@.snowflake_nextval()
-  FROM (SELECT generate_series(1, @extschema@._snowflake_check_count(count))) numbers;
-END;
-COMMENT ON FUNCTION snowflake_nextvals(integer) IS 'that many new ids, rising';
+  FROM (SELECT pg_catalog.generate_series(1, snowflake_internal.check_count(count))) numbers
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_nextvals(integer) IS 'that many new ids, rising';

@@ -1,7 +1,7 @@
 
 -- The triggers on this edition's tables.
 
-CREATE OR REPLACE FUNCTION _snowflake_guard() RETURNS trigger
+CREATE OR REPLACE FUNCTION snowflake_internal.guard() RETURNS trigger
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   is_replicated boolean := false;
@@ -13,22 +13,27 @@ BEGIN
   IF is_replicated AND TG_LEVEL = 'ROW' THEN
     RETURN NULL;
   -- Privileges are not enough: GRANT ALL ON ALL TABLES and pg_write_all_data reach these tables.
-  ELSIF is_replicated OR NOT pg_has_role(@extschema@._snowflake_owner(), 'USAGE') THEN
+  ELSIF is_replicated OR NOT pg_has_role(snowflake_internal.owner(), 'USAGE') THEN
     RAISE insufficient_privilege USING MESSAGE = format('permission denied for table %s', TG_TABLE_NAME),
       DETAIL = 'A change to it could lead to duplicate ids.', HINT = 'Use the functions of snowflake.';
   END IF;
   RETURN CASE TG_OP WHEN 'DELETE' THEN OLD ELSE NEW END;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_guard IS
-  'internal: refuses direct writes, and discards those that logical replication brings';
+COMMENT ON FUNCTION snowflake_internal.guard IS
+  'refuses direct writes, and discards those that logical replication brings';
 
 -- The generator never looks at its row, so it would go on drawing after the node id was given away.
-CREATE OR REPLACE FUNCTION _snowflake_guard_own_lease() RETURNS trigger
+CREATE OR REPLACE FUNCTION snowflake_internal.guard_own_lease() RETURNS trigger
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  t @extschema@._snowflake_terms := @extschema@._snowflake_claimed_terms();
+  t @extschema@._snowflake_terms;
 BEGIN
+  -- A heartbeat takes nothing away, and must not wait for a claim that is under way.
+  IF NEW.token_hash = OLD.token_hash AND NEW.node_id = OLD.node_id AND NEW.valid_until >= OLD.valid_until THEN
+    RETURN NULL;
+  END IF;
+  t := snowflake_internal.claimed_terms();
   IF t.node_id IS NOT NULL
     AND (TG_OP = 'TRUNCATE' OR OLD.node_id BETWEEN t.node_id AND t.node_id + t.lanes - 1)
   THEN
@@ -38,9 +43,9 @@ BEGIN
   RETURN NULL;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_guard_own_lease IS 'internal: keeps the lease of this database''s claim';
+COMMENT ON FUNCTION snowflake_internal.guard_own_lease IS 'keeps the lease of this database''s claim';
 
-CREATE OR REPLACE FUNCTION _snowflake_follow_layout() RETURNS trigger
+CREATE OR REPLACE FUNCTION snowflake_internal.follow_layout() RETURNS trigger
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   layout @extschema@.snowflake_layout :=
@@ -48,33 +53,30 @@ DECLARE
 BEGIN
   IF layout OPERATOR(@extschema@.=) @extschema@.snowflake_current_layout() THEN
     RETURN NULL;
-  ELSIF (@extschema@._snowflake_claimed_terms()).node_id IS NOT NULL THEN
+  ELSIF (snowflake_internal.claimed_terms()).node_id IS NOT NULL THEN
     RAISE object_not_in_prerequisite_state USING
       MESSAGE = 'cannot change the layout: it is frozen by the first grant',
       HINT = 'Its ids would decode differently. Use a new database for another layout.';
   END IF;
-  PERFORM @extschema@._snowflake_keep_layout(layout);
+  PERFORM snowflake_internal.keep_layout(layout);
   RETURN NULL;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_follow_layout IS 'internal: makes functions go by the stored layout';
-
--- Nothing is created by a bare name from here on, and nothing planted in the schema may run.
-SET LOCAL search_path = pg_catalog, pg_temp;
+COMMENT ON FUNCTION snowflake_internal.follow_layout IS 'makes functions go by the stored layout';
 
 DO $$
 DECLARE
   member regclass;
 BEGIN
   FOR member IN
-    SELECT c.oid FROM @extschema@._snowflake_members() m
+    SELECT c.oid FROM snowflake_internal.members() m
     JOIN pg_class c ON (c.tableoid, c.oid) = (m.classid, m.objid) WHERE c.relkind = 'r'
   LOOP
     EXECUTE format($sql$
       CREATE OR REPLACE TRIGGER guard_rows BEFORE INSERT OR UPDATE OR DELETE ON %1$s
-        FOR EACH ROW EXECUTE FUNCTION @extschema@._snowflake_guard();
+        FOR EACH ROW EXECUTE FUNCTION snowflake_internal.guard();
       CREATE OR REPLACE TRIGGER guard_truncate BEFORE TRUNCATE ON %1$s
-        EXECUTE FUNCTION @extschema@._snowflake_guard();
+        EXECUTE FUNCTION snowflake_internal.guard();
       ALTER TABLE %1$s ENABLE ALWAYS TRIGGER guard_rows, ENABLE ALWAYS TRIGGER guard_truncate
     $sql$, member);
   END LOOP;
@@ -82,12 +84,12 @@ END
 $$;
 
 CREATE OR REPLACE TRIGGER guard_own_lease AFTER UPDATE OR DELETE ON @extschema@.node_registry
-  FOR EACH ROW EXECUTE FUNCTION @extschema@._snowflake_guard_own_lease();
+  FOR EACH ROW EXECUTE FUNCTION snowflake_internal.guard_own_lease();
 CREATE OR REPLACE TRIGGER guard_own_lease_truncate AFTER TRUNCATE ON @extschema@.node_registry
-  EXECUTE FUNCTION @extschema@._snowflake_guard_own_lease();
+  EXECUTE FUNCTION snowflake_internal.guard_own_lease();
 ALTER TABLE @extschema@.node_registry
   ENABLE ALWAYS TRIGGER guard_own_lease, ENABLE ALWAYS TRIGGER guard_own_lease_truncate;
 CREATE OR REPLACE TRIGGER follow_layout AFTER INSERT OR UPDATE OR DELETE
   ON @extschema@.snowflake_registry_settings
-  FOR EACH ROW EXECUTE FUNCTION @extschema@._snowflake_follow_layout();
+  FOR EACH ROW EXECUTE FUNCTION snowflake_internal.follow_layout();
 ALTER TABLE @extschema@.snowflake_registry_settings ENABLE ALWAYS TRIGGER follow_layout;

@@ -1,7 +1,7 @@
 
 -- Ids as text, by the rules of src/formats/base32.cpp.
 
-CREATE OR REPLACE FUNCTION snowflake_to_text(id bigint) RETURNS text
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_to_text(id bigint) RETURNS text
   LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   digits text := '';
@@ -15,10 +15,10 @@ BEGIN
   RETURN digits;
 END
 $$;
-COMMENT ON FUNCTION snowflake_to_text(bigint) IS
+COMMENT ON FUNCTION @extschema@.snowflake_to_text(bigint) IS
   'an id as 13 characters of Crockford base 32, which sort as the ids do';
 
-CREATE OR REPLACE FUNCTION snowflake_from_text(text) RETURNS bigint
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_from_text(text) RETURNS bigint
   LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   digits text := translate(upper(btrim($1, E' \t\r\n') COLLATE "C"), 'OIL-', '011');
@@ -32,7 +32,7 @@ DECLARE
 BEGIN
   IF problem IS NOT NULL THEN
     RAISE invalid_text_representation USING DETAIL = problem,
-      MESSAGE = format('invalid input syntax for an id: "%s"', @extschema@._snowflake_excerpt($1)),
+      MESSAGE = format('invalid input syntax for an id: "%s"', snowflake_internal.excerpt($1)),
       HINT = 'Pass 13 characters of Crockford base 32, as snowflake_to_text() writes them.';
   END IF;
   FOR place IN 1..13 LOOP
@@ -41,4 +41,4 @@ BEGIN
   RETURN id;
 END
 $$;
-COMMENT ON FUNCTION snowflake_from_text(text) IS 'the inverse of snowflake_to_text';
+COMMENT ON FUNCTION @extschema@.snowflake_from_text(text) IS 'the inverse of snowflake_to_text';

@@ -11,7 +11,7 @@ set_up_triage() {
   quietly psql -X -v ON_ERROR_STOP=1 -c 'CREATE EXTENSION snowflake' -c "$ids" -c "
     INSERT INTO snowflake_past_leases (node_id, holder, host, valid_from, valid_until)
     SELECT node, 'db-' || node || '/app', 'db-' || node || ':5432', at, at + '1 hour' $leases ORDER BY at" \
-    -c ANALYZE triage_registry
+    -c "CREATE TABLE many AS SELECT id + n AS id FROM ids, generate_series(1, 40) n" -c ANALYZE triage_registry
   quietly psql -X -v ON_ERROR_STOP=1 -c 'CREATE EXTENSION snowflake' -c "$ids" -c "
     SELECT snowflake_claim_node(1023, registry => 'host=$PGHOST user=$PGUSER dbname=triage_registry')" triage_member
 }
@@ -31,4 +31,5 @@ triage() {
   time_triage 'snowflake_explain(), own registry' triage_registry 'ids, snowflake_explain(id)'
   time_triage 'snowflake_audit(), shared registry' triage_member "snowflake_audit('ids', 'id')"
   time_triage 'snowflake_audit(), own registry' triage_registry "snowflake_audit('ids', 'id')"
+  record 'triage of 960,000 ids' 'snowflake_audit()' ms "$(time_last triage_registry 1 "SELECT count(*) FROM snowflake_audit('many', 'id')")"
 }

@@ -4,7 +4,7 @@ from sqlalchemy import create_engine
 
 
 def include_name(name, type_, parent_names):
-    return type_ != "schema" or name != "snowflake"
+    return type_ != "schema" or name not in ("snowflake", "snowflake_internal")
 
 
 with create_engine("postgresql+psycopg://").connect() as connection:

@@ -15,10 +15,10 @@ my $RELEASES = "$ENV{SNOWFLAKE_WORK}/releases";
 
 sub has { my ($version) = @_; return -d "$RELEASES/$version" }
 
-# The version is '1.0' or 'current'. Skips the whole test if 1.0 could not be built.
+# The version is a release's, or 'current'. Skips the whole test if it could not be built.
 sub of {
     my ($class, $version) = @_;
-    plan skip_all => 'version 1.0 is built from git history, and there is none' unless has('1.0');
+    plan skip_all => "version $version is built from git history, and there is none" unless has($version);
     my @directories = split ' ', $ENV{SNOWFLAKE_PG_DIRECTORIES};
     my $root        = PostgreSQL::Test::Utils::tempdir();
     for my $directory (@directories) {

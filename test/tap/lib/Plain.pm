@@ -14,7 +14,7 @@ sub script {
     my ($schema, @variables) = @_;
     my $directory = PostgreSQL::Test::Utils::tempdir();
     Job->start([
-        qw(rsync -rR), (map { "$ENV{SNOWFLAKE_TREE}/./$_" } qw(Makefile snowflake.control src/schema src/core/presets.hpp)),
+        qw(rsync -rR), (map { "$ENV{SNOWFLAKE_TREE}/./$_" } qw(Makefile snowflake.control src/schema src/core/presets.inc)),
         $directory
     ])->output;
     Job->start([ qw(make plain PG_CONFIG=false CXX=false -C), $directory, $schema ? "SCHEMA=$schema" : (), @variables ])->output;

@@ -145,6 +145,39 @@ sub serve_as_registry {
     return q{'} . $self->connstr . q{ dbname=postgres user=shard'};
 }
 
+# How snowflake's objects in two databases differ, or the empty string.
+sub differences {
+    my ($self, $one, $other) = @_;
+    my $catalog = PostgreSQL::Test::Utils::slurp_file("$ENV{SNOWFLAKE_TREE}/test/tap/lib/catalog.sql");
+    my %lines;
+    $lines{$_}++ for split /\n/, $self->sql($catalog, $one);
+    $lines{$_}-- for split /\n/, $self->sql($catalog, $other);
+    return join "\n", map { 'only in ' . ($lines{$_} > 0 ? $one : $other) . ": $_" } grep { $lines{$_} } sort keys %lines;
+}
+
+sub dump_of {
+    my ($self, $database, @options) = @_;
+    return Job->start([ 'pg_dump', @options, '-d', $self->connstr($database) ])->output =~ s/^\\(un)?restrict .*//gmr;
+}
+
+# Runs an action while three connections repeat a statement, and returns the errors that they met.
+sub errors_under_load {
+    my ($self, $statement, $action, $database) = @_;
+    $database //= 'postgres';
+    $self->sql('CREATE TABLE public.stop (); CREATE SEQUENCE public.rounds', $database);
+    my $load = Job->start([ qw(pgbench -n -f - -c 3 -T 600), $self->connstr($database) ],
+        "$statement; SELECT nextval('public.rounds') / (count(*) - 1) FROM public.stop");
+    my $more = sub {
+        my $rounds = $self->sql(q{SELECT nextval('public.rounds')}, $database);
+        wait_for('the load', sub { !$load->is_running || $self->sql('SELECT last_value FROM public.rounds', $database) > $rounds + 200 });
+    };
+    $_->() for $more, $action, $more;
+    $self->sql('INSERT INTO public.stop DEFAULT VALUES', $database);
+    my @errors = grep { !/division by zero/ } $load->error =~ /ERROR: +(.*)/g;
+    $self->sql('DROP TABLE public.stop; DROP SEQUENCE public.rounds', $database);
+    return join "\n", @errors;
+}
+
 sub wait_for {
     my ($what, $condition) = @_;
     for (my $deadline = time + $PostgreSQL::Test::Utils::timeout_default; time < $deadline; sleep 0.05) {

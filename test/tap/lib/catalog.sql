@@ -1,9 +1,12 @@
--- Every member of the extension with its definition, comment and rights, one line for each part.
+-- Every object of either edition with its definition, comment and rights, one line for each part.
 SET search_path = pg_catalog;
 WITH member AS (
-  SELECT d.classid, d.objid, pg_describe_object(d.classid, d.objid, 0) AS name
-  FROM pg_depend d JOIN pg_extension e ON (d.refclassid, d.refobjid) = (e.tableoid, e.oid)
-  WHERE e.extname = 'snowflake' AND d.deptype = 'e'
+  SELECT classid, objid, pg_describe_object(classid, objid, 0) AS name FROM (
+    SELECT * FROM snowflake_internal.members()
+    -- Whatever an update has left behind is no member, but may be here.
+    UNION SELECT tableoid, oid FROM pg_proc WHERE proname ~ '^_?snowflake_'
+    UNION SELECT tableoid, oid FROM pg_class WHERE relname ~ '^_?snowflake_' AND relkind <> 'i'
+  ) m
 ), relation AS (
   SELECT m.name, c.* FROM member m JOIN pg_class c
     ON (m.classid, m.objid) IN ((c.tableoid, c.oid), ('pg_type'::regclass, c.reltype))
@@ -30,6 +33,10 @@ WITH member AS (
     attcollation, attnotnull, attacl, pg_get_expr(adbin, adrelid))
   FROM relation r JOIN pg_attribute ON attrelid = r.oid AND attnum > 0
   LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+  UNION ALL
+  SELECT name, concat_ws(' ', seqstart, seqmin, seqmax, seqcache) FROM relation r JOIN pg_sequence ON seqrelid = r.oid
+  UNION ALL
+  SELECT name, 'right ' || unnest(nspacl)::text FROM member JOIN pg_namespace n ON (n.tableoid, n.oid) = (classid, objid)
   UNION ALL
   SELECT name, pg_get_indexdef(indexrelid) FROM relation r JOIN pg_index ON indrelid = r.oid
   UNION ALL

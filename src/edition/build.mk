@@ -1,0 +1,1 @@
+SCRIPTS += src/edition/snowflake-change-edition

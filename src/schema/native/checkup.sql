@@ -1,0 +1,108 @@
+
+-- What snowflake_checkup() looks at only in the extension.
+
+CREATE OR REPLACE FUNCTION snowflake_internal.check_settings()
+  RETURNS TABLE (severity text, problem text, remedy text)
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  -- Loads the library, whose settings pg_settings then lists.
+  PERFORM snowflake_internal.max_clock_skew();
+  RETURN QUERY
+  WITH written (name, place, is_refused) AS (
+    SELECT f.name, format('on line %s of %s', f.sourceline, substring(f.sourcefile FROM '[^/]*$')),
+      f.error IS NOT NULL
+    FROM pg_file_settings f
+    UNION ALL
+    SELECT split_part(entry, '=', 1),
+      CASE s.setrole WHEN 0 THEN 'for this database' ELSE 'for role ' || s.setrole::regrole END, false
+    FROM pg_db_role_setting s, unnest(s.setconfig) entry
+    WHERE s.setdatabase IN (0, (SELECT d.oid FROM pg_database d WHERE d.datname = current_database()))
+  )
+  SELECT 'warning', format('setting %s, %s, %s', w.name, w.place,
+      CASE WHEN k.name IS NULL THEN 'is unknown and has no effect' ELSE 'has an invalid value' END),
+    'Correct or remove it.'
+  FROM written w LEFT JOIN pg_settings k ON k.name = lower(w.name)
+  WHERE w.name ILIKE 'snowflake.%' AND (k.name IS NULL OR w.is_refused) ORDER BY 2;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.check_settings IS 'checks for stray settings';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.check_workers()
+  RETURNS TABLE (severity text, problem text, remedy text)
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  slots integer := current_setting('max_worker_processes')::integer;
+  -- Not what this session has SET.
+  parallel integer := (SELECT s.reset_val::integer FROM pg_settings s WHERE s.name = 'max_parallel_workers');
+  others bigint := (
+    SELECT count(*) FROM pg_stat_activity a
+    WHERE a.backend_type !~ ('^(snowflake|parallel worker|client|auto|wal|archiver|background writer'
+      '|checkpointer|startup|io worker|slotsync|standalone|not init)'));
+BEGIN
+  IF slots = 0 OR parallel + others >= slots
+    AND current_setting('shared_preload_libraries') !~ '(^|[\s,"/])snowflake(\.so)?($|[\s,"])'
+  THEN
+    RETURN QUERY SELECT CASE slots WHEN 0 THEN 'error' ELSE 'warning' END,
+      format('the keeper may find no worker slot: max_worker_processes is %s, max_parallel_workers '
+        'is %s and other workers use %s', slots, parallel, others),
+      format('Set max_worker_processes to %s or more%s. Then restart the server.',
+        parallel + others + current_setting('snowflake.max_keepers')::integer,
+        CASE WHEN slots > 0 THEN ', or add snowflake to shared_preload_libraries' END);
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.check_workers IS
+  'checks that parallel queries leave a worker slot for the keeper';
+
+-- A dump has the layout as a row, and may load it after the rows that a constraint decodes.
+CREATE OR REPLACE FUNCTION snowflake_internal.layout_checks(constraints oid[])
+  RETURNS TABLE (problem text, remedy text)
+  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  layout text;
+  item record;
+BEGIN
+  FOR item IN
+    SELECT DISTINCT d.objid, p.proname, p.proname IN (
+      SELECT other.proname FROM pg_proc other
+      WHERE other.proname = p.proname AND other.provolatile = 'i') AS takes_layout
+    FROM pg_depend d JOIN pg_proc p ON p.oid = d.refobjid JOIN pg_constraint c ON c.oid = d.objid
+    WHERE d.classid = 'pg_constraint'::regclass AND d.objid = ANY (constraints) AND c.convalidated
+      AND d.refclassid = 'pg_proc'::regclass AND p.provolatile = 's'
+      AND p.oid = ANY (snowflake_internal.members_in('pg_proc'::regclass))
+    ORDER BY 1, 2
+  LOOP
+    layout := @extschema@.snowflake_current_layout();
+    EXIT WHEN layout = 'default'::text::@extschema@.snowflake_layout::text;
+    problem := format('%s calls %s with no layout, so a restore may check it under the default one '
+      'and load no rows', pg_describe_object('pg_constraint'::regclass, item.objid, 0), item.proname);
+    remedy := format('Pass the layout, as in %s(..., %L).',
+      CASE WHEN item.takes_layout THEN item.proname ELSE 'snowflake_time' END, layout);
+    RETURN NEXT;
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.layout_checks IS
+  'those of the constraints that depend on a layout which a restore loads too late';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.check_edition()
+  RETURNS TABLE (severity text, problem text, remedy text)
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY SELECT * FROM snowflake_internal.check_settings();
+  IF pg_is_in_recovery() THEN
+    RETURN;
+  END IF;
+  RETURN QUERY
+  SELECT * FROM snowflake_internal.check_workers()
+  UNION ALL
+  SELECT 'warning', format('event trigger %s does not always fire', t.evtname),
+    format('Run ALTER EVENT TRIGGER %I ENABLE ALWAYS.', t.evtname)
+  FROM pg_event_trigger t
+  WHERE t.oid = ANY (snowflake_internal.members_in('pg_event_trigger'::regclass)) AND t.evtenabled <> 'A'
+  UNION ALL
+  SELECT 'warning', * FROM snowflake_internal.layout_checks(
+    ARRAY(SELECT c.oid FROM pg_constraint c WHERE c.contype = 'c'));
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.check_edition IS 'checks the server, the event triggers and constraints';
