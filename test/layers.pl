@@ -4,8 +4,9 @@ use strict;
 use warnings;
 
 my @SHARED = qw(core formats protocol);
+my @SERVER = map { "extension/$_" } qw(pg registry lease segments keeper previous functions);
 my @CHAINS = (
-    [ @SHARED, (map { "extension/$_" } qw(pg registry lease segments keeper previous functions)), 'extension' ],
+    (map { [ @SHARED, @SERVER, $_ ] } qw(extension sequences)),
     map { [ @SHARED, 'client', 'program', $_ ] } qw(bootstrap adopt gateway));
 
 my %may_include;

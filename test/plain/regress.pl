@@ -9,8 +9,8 @@ use File::Path qw(make_path);
 
 my ($tree, $directory, @names) = @ARGV;
 
-# These are about what the plain edition lacks: batches of COPY, and a host's ordinal.
-@names = grep { !/^(copy|ordinal)$/ } map { m{(\w+)\.sql$} } glob "$tree/sql/*.sql" unless @names;
+# These are about what the plain edition lacks: batches of COPY, a host's ordinal, and kinds of sequence.
+@names = grep { !/^(copy|ordinal|sequences\w*)$/ } map { m{(\w+)\.sql$} } glob "$tree/sql/*.sql" unless @names;
 
 sub rewrite {
     my ($text) = @_;

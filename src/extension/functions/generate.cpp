@@ -129,6 +129,21 @@ class Batch {
   Micros drawn_at_{};
 };
 
+// A run that its tick's end cuts short is dropped. That fills the tick, so the next one starts at
+// 0.
+pg_noinline Id first_of_whole_run(std::int32_t length) {
+  for (const KeeperWait wait; !wait.timed_out();) {
+    const Run run = next_ids(length);
+    if (run.last - run.first == length - 1) {
+      return run.first;
+    }
+    CHECK_FOR_INTERRUPTS();
+  }
+  ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+          errmsg("could not reserve %d consecutive ids within snowflake.wait_timeout", length),
+          errhint("Lower the sequence's INCREMENT, or claim more lanes."));
+}
+
 void forget_private_access() {
   if (access.is_private) {
     access = {};
@@ -140,14 +155,18 @@ ProcessUtility_hook_type next_utility_hook = nullptr;
 // A pooler hands the connection to another client after DISCARD, which must not see this one's id.
 template <typename... Rest>
 void forget_last_id_on_discard(PlannedStmt* statement, Rest... rest) {
-  const auto* discard = reinterpret_cast<const DiscardStmt*>(statement->utilityStmt);
-  const bool forgets = IsA(discard, DiscardStmt) &&
-                       (discard->target == DISCARD_ALL || discard->target == DISCARD_SEQUENCES);
+  const bool forgets = discards_sequences(*statement);
   (next_utility_hook != nullptr ? next_utility_hook : standard_ProcessUtility)(statement, rest...);
   last_id = forgets ? kNoId : last_id;
 }
 
 }  // namespace
+
+bool discards_sequences(const PlannedStmt& statement) {
+  const auto* discard = reinterpret_cast<const DiscardStmt*>(statement.utilityStmt);
+  return IsA(discard, DiscardStmt) &&
+         (discard->target == DISCARD_ALL || discard->target == DISCARD_SEQUENCES);
+}
 
 void watch_generator_access() {
   next_utility_hook = ProcessUtility_hook;
@@ -166,6 +185,10 @@ void watch_generator_access() {
 }
 
 Id next_id() { return next_ids(1).first; }
+
+Id next_id_with_margin(std::int32_t margin) {
+  return last_id = margin == 0 ? next_ids(1).first : first_of_whole_run(2 * margin + 1) + margin;
+}
 
 SQL_FUNCTION(snowflake_nextval) { PG_RETURN_INT64(last_id = next_ids(1).first); }
 

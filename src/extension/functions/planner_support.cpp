@@ -3,6 +3,8 @@
 // COPY inserts row by row when a default is volatile, in case it reads the table, and excuses only
 // nextval(). Ours reads no such table either, so COPY is handed a stand-in that is declared stable.
 
+#include "extension/functions/planner_support.hpp"
+
 #include "extension/lease/keeper_control.hpp"
 #include "extension/pg/catalog.hpp"
 
@@ -11,7 +13,6 @@ extern "C" {
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/pathnodes.h"
-#include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
 #include "tcop/pquery.h"
 #include "utils/lsyscache.h"
@@ -19,14 +20,6 @@ extern "C" {
 
 namespace snowflake {
 namespace {
-
-// Nothing else may see the stand-in: ALTER TABLE ... ADD COLUMN would give every row the same id.
-// Whatever a trigger or a function runs during a COPY has an error context.
-bool copy_is_preparing(const SupportRequestSimplify& request) {
-  const bool in_query = request.root != nullptr;
-  return !in_query && error_context_stack == nullptr && ActivePortal != nullptr &&
-         ActivePortal->commandTag == CMDTAG_COPY;
-}
 
 // A parallel query could take every worker slot, and then wait for a keeper that has none.
 void start_keeper_before_workers(const PlannerInfo* root) {
@@ -38,14 +31,22 @@ void start_keeper_before_workers(const PlannerInfo* root) {
 
 }  // namespace
 
+// Nothing else may see the stand-in: ALTER TABLE ... ADD COLUMN would give every row the same id.
+// Whatever a trigger or a function runs during a COPY has an error context. The stand-in's cost,
+// which is counted in operators, is what keeps it from being called twice.
+bool may_use_stable_stand_in(const SupportRequestSimplify& request) {
+  const bool in_query = request.root != nullptr;
+  return !in_query && error_context_stack == nullptr && ActivePortal != nullptr &&
+         ActivePortal->commandTag == CMDTAG_COPY && cpu_operator_cost > 0;
+}
+
 SQL_FUNCTION(snowflake_nextval_support) {
   const auto* request = reinterpret_cast<SupportRequestSimplify*>(PG_GETARG_POINTER(0));
   if (!IsA(request, SupportRequestSimplify)) {
     PG_RETURN_POINTER(nullptr);
   }
   start_keeper_before_workers(request->root);
-  // The stand-in's cost, which is counted in operators, is what keeps it from being called twice.
-  if (request->fcall->args != NIL || !copy_is_preparing(*request) || cpu_operator_cost <= 0) {
+  if (request->fcall->args != NIL || !may_use_stable_stand_in(*request)) {
     PG_RETURN_POINTER(nullptr);
   }
   const Oid stand_in = helper_oid("nextval_for_copy", {INTERNALOID});

@@ -15,6 +15,12 @@ int max_clock_jump_s;
 int max_lease_s;
 int wait_timeout_ms;
 int max_keepers_setting;
+int default_sequence_kind_setting;
+
+constexpr std::array<config_enum_entry, 3> kSequenceKinds{
+    {{"local", static_cast<int>(SequenceKind::kLocal), false},
+     {"snowflake", static_cast<int>(SequenceKind::kSnowflake), false},
+     {}}};
 
 void define_integer(const char* name, const char* description, int* value, int initial, int least,
                     int unit, int most = INT_MAX) {
@@ -47,6 +53,10 @@ void define_settings() {
                  &wait_timeout_ms, 15000, 1, GUC_UNIT_MS);
   define_integer("snowflake.max_keepers", "Most background workers that run at once.",
                  &max_keepers_setting, 3, 1, 0);
+  DefineCustomEnumVariable("snowflake.default_sequence_kind",
+                           "The kind that snowflake_sequences gives the sequence of a new key.",
+                           nullptr, &default_sequence_kind_setting, kSequenceKinds[0].val,
+                           kSequenceKinds.data(), PGC_USERSET, 0, nullptr, nullptr, nullptr);
   reserve_setting_prefix("snowflake");
 }
 
@@ -58,5 +68,8 @@ Micros max_clock_jump() { return std::chrono::seconds{max_clock_jump_s}; }
 Micros max_lease() { return std::chrono::seconds{max_lease_s}; }
 Micros wait_timeout() { return Millis{wait_timeout_ms}; }
 int max_keepers() { return max_keepers_setting; }
+SequenceKind default_sequence_kind() {
+  return static_cast<SequenceKind>(default_sequence_kind_setting);
+}
 
 }  // namespace snowflake

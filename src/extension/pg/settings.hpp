@@ -9,6 +9,8 @@ namespace snowflake {
 
 inline constexpr Micros kLongestLease = std::chrono::days{366};
 
+enum class SequenceKind : std::uint8_t { kLocal, kSnowflake };
+
 void define_settings();
 
 bool auto_claim();
@@ -19,5 +21,6 @@ Micros max_clock_jump();
 Micros max_lease();
 Micros wait_timeout();
 int max_keepers();
+SequenceKind default_sequence_kind();
 
 }  // namespace snowflake

@@ -8,6 +8,11 @@ CREATE OR REPLACE VIEW @extschema@.snowflake_columns AS
     FROM (VALUES ('@extschema@.snowflake_nextval()'::regprocedure),
       ('@extschema@.snowflake_id()'::regprocedure)) v (generator)
     UNION
+    -- And those that call a sequence of kind snowflake: see src/sequences/mark.hpp.
+    SELECT d.classid, d.objid FROM pg_sequence q
+    JOIN pg_depend d ON d.refclassid = 'pg_class'::regclass::oid AND d.refobjid = q.seqrelid AND d.deptype = 'n'
+    WHERE q.seqmax = '-9000000000000000002'::bigint
+    UNION
     SELECT d.classid, d.objid FROM maker m
     JOIN pg_depend d ON d.refclassid = m.classid AND d.refobjid = m.objid AND d.deptype = 'n'
     WHERE m.classid = 'pg_proc'::regclass::oid

@@ -85,6 +85,35 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.layout_checks IS
   'those of the constraints that depend on a layout which a restore loads too late';
 
+-- src/sequences/mark.hpp says how a sequence shows its kind.
+CREATE OR REPLACE FUNCTION snowflake_internal.check_sequences()
+  RETURNS TABLE (severity text, problem text, remedy text)
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  remedy := 'As a superuser, run CREATE EXTENSION snowflake_sequences.';
+  IF EXISTS (SELECT FROM pg_extension e WHERE e.extname = 'snowflake_sequences') THEN
+    -- This runs as a superuser, so it calls no function that has passed to another role.
+    IF EXISTS (
+      SELECT FROM pg_namespace n WHERE n.nspname = 'snowflake_sequences_internal' AND n.nspowner = 10
+        AND 10 = ALL (SELECT p.proowner FROM pg_proc p WHERE p.pronamespace = n.oid))
+    THEN
+      RETURN QUERY EXECUTE 'SELECT * FROM snowflake_sequences_internal.problems()';
+    ELSE
+      RETURN QUERY SELECT 'warning', 'the helpers of snowflake_sequences have changed their schema or owner',
+        'Drop that extension, and create it again.';
+    END IF;
+    RETURN;
+  END IF;
+  RETURN QUERY
+  SELECT 'error', format('sequence %s is of kind snowflake, and gives no ids', q.seqrelid::regclass), remedy
+  FROM pg_sequence q WHERE q.seqmax = -9000000000000000002
+  UNION ALL
+  SELECT 'warning', 'snowflake.default_sequence_kind has no effect', remedy
+  WHERE current_setting('snowflake.default_sequence_kind') = 'snowflake';
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.check_sequences IS 'checks the sequences that should give ids';
+
 CREATE OR REPLACE FUNCTION snowflake_internal.check_edition()
   RETURNS TABLE (severity text, problem text, remedy text)
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -96,6 +125,8 @@ BEGIN
   RETURN QUERY
   SELECT * FROM snowflake_internal.check_workers()
   UNION ALL
+  SELECT * FROM snowflake_internal.check_sequences()
+  UNION ALL
   SELECT 'warning', format('event trigger %s does not always fire', t.evtname),
     format('Run ALTER EVENT TRIGGER %I ENABLE ALWAYS.', t.evtname)
   FROM pg_event_trigger t
@@ -105,4 +136,4 @@ BEGIN
     ARRAY(SELECT c.oid FROM pg_constraint c WHERE c.contype = 'c'));
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.check_edition IS 'checks the server, the event triggers and constraints';
+COMMENT ON FUNCTION snowflake_internal.check_edition IS 'checks the server, sequences, event triggers and constraints';

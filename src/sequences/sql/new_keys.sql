@@ -1,0 +1,80 @@
+
+-- snowflake.default_sequence_kind, and the event triggers. See events.cpp.
+
+-- A key is in the primary key or is named id. Any other column may be an invoice's number. A sequence
+-- whose maximum is below zero has been marked, or retired by snowflake_adopt.
+CREATE VIEW snowflake_sequences_internal.local_keys AS
+  SELECT q.seqrelid::regclass AS sequence, a.attrelid::regclass AS relation, a.attname AS column_name,
+    a.atttypid = 'int8'::regtype AS is_bigint,
+    q.seqmax = 9223372036854775807 AND q.seqincrement > 0 AND NOT q.seqcycle AS is_unbounded
+  FROM pg_sequence q
+  JOIN pg_depend d ON (d.classid, d.objid, d.refclassid) = ('pg_class'::regclass, q.seqrelid, 'pg_class'::regclass)
+  JOIN pg_attribute a ON (a.attrelid, a.attnum) = (d.refobjid, d.refobjsubid)
+  JOIN pg_class c ON c.oid = a.attrelid
+  WHERE d.deptype IN ('a', 'i') AND q.seqmax > 0 AND c.relpersistence <> 't' AND (a.attname = 'id' OR EXISTS (
+    SELECT FROM pg_constraint k WHERE k.conrelid = a.attrelid AND k.contype = 'p' AND a.attnum = ANY (k.conkey)));
+COMMENT ON VIEW snowflake_sequences_internal.local_keys IS 'the keys that a local sequence fills';
+
+-- A dump makes the column, then its sequence, then the tie between them, and last the primary key.
+CREATE FUNCTION snowflake_sequences_internal.convert_new_keys(
+  makes_columns boolean, makes_primary_key boolean, ties_sequence boolean
+) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+  candidate record;
+  key record;
+  has_numbered_rows boolean;
+  reason text;
+  remedy text;
+BEGIN
+  FOR candidate IN
+    SELECT found.sequence, bool_or(found.is_new) AS is_new FROM pg_event_trigger_ddl_commands() c, LATERAL (
+      SELECT c.objid, true WHERE c.command_tag = 'CREATE SEQUENCE' OR ties_sequence
+      UNION ALL
+      SELECT d.objid, false FROM pg_depend d JOIN pg_constraint k ON k.conrelid = d.refobjid AND k.contype = 'p'
+      WHERE makes_primary_key AND (d.refclassid, d.refobjid) = (c.classid, c.objid)
+        AND d.classid = 'pg_class'::regclass AND d.refobjsubid = ANY (k.conkey)
+    ) found (sequence, is_new) GROUP BY 1 ORDER BY 1
+  LOOP
+    SELECT * INTO key FROM snowflake_sequences_internal.local_keys k
+    WHERE k.sequence::oid = candidate.sequence AND k.is_bigint AND k.is_unbounded;
+    CONTINUE WHEN NOT FOUND;
+    IF makes_columns AND candidate.is_new THEN
+      has_numbered_rows := pg_sequence_last_value(key.sequence) IS NOT NULL;
+      PERFORM snowflake_sequences_internal.set_kind(key.sequence, 'snowflake');
+      -- ADD COLUMN has numbered the old rows from 1, as it would on every other server.
+      IF has_numbered_rows THEN
+        EXECUTE format('ALTER TABLE %s ALTER %I TYPE bigint USING nextval(%L)',
+          key.relation, key.column_name, key.sequence);
+      END IF;
+    ELSE
+      -- A refusal here would cost a restored table its identity or its primary key.
+      BEGIN
+        PERFORM snowflake_sequences_internal.set_kind(key.sequence, 'snowflake');
+      EXCEPTION WHEN datatype_mismatch OR feature_not_supported OR data_exception THEN
+        GET STACKED DIAGNOSTICS reason = PG_EXCEPTION_DETAIL, remedy = PG_EXCEPTION_HINT;
+        RAISE WARNING USING MESSAGE = format('sequence %s stays local', key.sequence), DETAIL = reason, HINT = remedy;
+      END;
+    END IF;
+  END LOOP;
+END
+$$;
+COMMENT ON FUNCTION snowflake_sequences_internal.convert_new_keys IS
+  'gives kind snowflake to the keys that the running command has made';
+
+CREATE FUNCTION snowflake_sequences_internal.before_ddl() RETURNS event_trigger
+  LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_sequences_before_ddl';
+COMMENT ON FUNCTION snowflake_sequences_internal.before_ddl IS 'keeps the marks, and restores pg_proc before a drop';
+
+CREATE FUNCTION snowflake_sequences_internal.after_ddl() RETURNS event_trigger
+  LANGUAGE c AS 'MODULE_PATHNAME', 'snowflake_sequences_after_ddl';
+COMMENT ON FUNCTION snowflake_sequences_internal.after_ddl IS 'sees to new keys, and to pg_upgrade';
+
+CREATE EVENT TRIGGER snowflake_sequences_before ON ddl_command_start
+  WHEN TAG IN ('ALTER SEQUENCE', 'DROP EXTENSION', 'DROP SCHEMA', 'DROP OWNED')
+  EXECUTE FUNCTION snowflake_sequences_internal.before_ddl();
+COMMENT ON EVENT TRIGGER snowflake_sequences_before IS 'internal: keeps the marks, and restores pg_proc before a drop';
+
+CREATE EVENT TRIGGER snowflake_sequences_after ON ddl_command_end
+  WHEN TAG IN ('CREATE TABLE', 'ALTER TABLE', 'CREATE SEQUENCE', 'ALTER SEQUENCE', 'CREATE SCHEMA', 'ALTER EXTENSION')
+  EXECUTE FUNCTION snowflake_sequences_internal.after_ddl();
+COMMENT ON EVENT TRIGGER snowflake_sequences_after IS 'internal: sees to new keys, and to pg_upgrade';
