@@ -18,7 +18,7 @@ Options of claim and run:
       --pool=FIRST-LAST    take any free node id of these; a range like [1,100) works too
       --registry=CONNINFO  the shared registry (default: $SNOWFLAKE_REGISTRY, else the database)
       --holder=NAME        the name that the registry records
-      --lease=INTERVAL     the length of the lease, such as 30s or 5min
+      --lease=TIME         the length of the lease, such as 30s or 5min
       --lanes=COUNT        lease 2, 4, 8 ... consecutive node ids
 
 Options of claim:
@@ -38,7 +38,8 @@ Connection options, with defaults from the PG* variables as in psql:
   -U, --username=NAME      database user
   -w, --no-password        never prompt for a password
   -W, --password           prompt for a password before connecting
-      --wait=SECONDS       how long to keep trying (default: 60, and 0 for status)
+      --wait=TIME          how long to keep trying (default: 60s, and 0 for status);
+                           a bare number is seconds
 
 Other options:
   -V, --version            show the version

@@ -5,6 +5,7 @@
 
 #include "bootstrap/error.hpp"
 #include "core/ascii.hpp"
+#include "core/duration_text.hpp"
 #include "core/ordinal.hpp"
 #include "core/pool_text.hpp"
 
@@ -21,7 +22,7 @@ struct Flag {
 constexpr int kAny = kClaim | kRun | kStatus | kRelease;
 
 constexpr auto kFlags = std::to_array<Flag>({
-    {"wait", &Options::wait_seconds, kAny},
+    {"wait", &Options::wait_text, kAny},
     {"node", &Options::node, kClaim | kRun},
     {"pool", &Options::pool, kClaim | kRun},
     {"ordinal", &Options::ordinal, kClaim | kRun, optional_argument},
@@ -109,6 +110,14 @@ std::string as_range(const std::string& text) {
   return pool.value.data();
 }
 
+Micros as_duration(const std::string& flag, const std::string& text) {
+  const Parsed<Micros> length = parse_duration(text);
+  if (!length) {
+    throw UsageError{flag + " cannot be \"" + text + "\". " + length.problem + ' ' + length.hint};
+  }
+  return length.value;
+}
+
 void choose_registry(Options& options) {
   const char* variable = std::getenv("SNOWFLAKE_REGISTRY");
   if (!options.registry && variable != nullptr && (options.command & (kClaim | kRun)) != 0) {
@@ -134,8 +143,12 @@ Options parse_options(int argc, char** argv) {
   choose_registry(options);
   number_or(0, options.node, "--node");
   number_or(1, options.lanes, "--lanes");
-  options.wait = std::chrono::seconds{
-      number_or(options.command == kStatus ? 0 : 60, options.wait_seconds, "--wait")};
+  // The manual gives a bare number a meaning here, and nowhere else.
+  const std::string wait = options.wait_text.value_or(options.command == kStatus ? "0" : "60");
+  options.wait = as_duration("--wait", whole_number<int>(trim(wait)) ? wait + "s" : wait);
+  if (options.lease) {
+    options.lease = format_duration(as_duration("--lease", *options.lease)).data();
+  }
   if (options.pool) {
     options.pool = as_range(*options.pool);
   }

@@ -17,7 +17,7 @@ struct Options : program::PsqlOptions {
   Command command = kHelp;
   Text node, pool, ordinal, registry, holder, lease, lanes;
   Text layout, schema, accept_clock, standby_ok, json;
-  Text wait_seconds;
+  Text wait_text;
   Micros wait{};
   char** program = nullptr;  // ends with a null pointer
 

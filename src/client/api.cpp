@@ -29,6 +29,7 @@ struct Session {
   const std::uint64_t process = this_process();
   std::mutex mutex;              // guards the layout
   std::optional<Layout> layout;  // read for decoding, before there is a lease
+  AtExit release{[this] { ids.let_go(); }};
 };
 
 }  // namespace

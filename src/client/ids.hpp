@@ -23,6 +23,8 @@ class Ids {
   // True once there is a lease. Any failure is thrown as the registry gave it.
   bool await_lease(Wait& wait);
 
+  void let_go() { keeper_.let_go(); }
+
   LeaseReport report() const { return keeper_.report(); }
   std::int64_t tick_waits() const { return tick_waits_; }
   std::int64_t clock_rollbacks() const { return clock_rollbacks_; }

@@ -19,20 +19,21 @@ constexpr Micros kLongestClockJump = std::chrono::days{30};
 Keeper::Keeper(const Settings& settings)
     : settings_(settings), claim_(static_cast<std::int32_t>(std::random_device{}() & INT32_MAX)) {}
 
-Keeper::~Keeper() {
-  if (thread_.joinable()) {
-    {
-      const Lock lock(mutex_);
-      give_up_at_ = uptime() + std::clamp<Micros>(settings_.wait, 250ms, 2s);
-    }
+void Keeper::let_go() {
+  Lock lock(mutex_);
+  sole_user_ = std::this_thread::get_id();
+  if (std::thread thread = std::move(thread_); thread.joinable()) {
+    give_up_at_ = uptime() + std::clamp<Micros>(settings_.wait, 250ms, 2s);
+    lock.unlock();
     wake_.notify_one();
-    thread_.join();
+    thread.join();
+    give_up_at_ = Uptime::max();
   }
 }
 
 void Keeper::hurry() {
   const Lock lock(mutex_);
-  if (!thread_.joinable()) {
+  if (!thread_.joinable() && (!sole_user_ || sole_user_ == std::this_thread::get_id())) {
     thread_ = start_thread([this] { run(); });
   }
   state_.hurry();

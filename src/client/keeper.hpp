@@ -32,8 +32,11 @@ class Keeper {
   Keeper(const Keeper&) = delete;
   Keeper& operator=(const Keeper&) = delete;
 
-  // Releases the lease, if the registry answers soon.
-  ~Keeper();
+  ~Keeper() { let_go(); }
+
+  // Releases the lease, if the registry answers soon. Only this thread can then take another: a
+  // host's last exit handlers may need ids, but its other threads must not undo the release.
+  void let_go();
 
   Generator& generator() { return state_.generator(); }
 
@@ -64,6 +67,7 @@ class Keeper {
   std::optional<Failure> failure_;
   Uptime renew_not_before_;
   std::int64_t failed_heartbeats_ = 0;
+  std::optional<std::thread::id> sole_user_;
   std::thread thread_;
 };
 

@@ -55,7 +55,7 @@ std::string host_name() {
 Granted acquire_lease(Connection& registry, const Terms& terms, Instant clock,
                       std::optional<std::int32_t> claim) {
   const protocol::Result grant =
-      registry.call(protocol::kAcquire,
+      registry.call(terms.may_shorten ? protocol::kAcquireAtMost : protocol::kAcquire,
                     {terms.holder, terms.node, terms.pool, terms.lease, terms.lanes,
                      to_timestamp(clock), host_name(), claim ? std::to_string(*claim) : Text{}});
   return {to_token(grant.text(1)), std::stoi(grant.text(0)), to_instant(grant.text(2)),

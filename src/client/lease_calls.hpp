@@ -14,6 +14,7 @@ using protocol::Text;
 // The arguments of snowflake_acquire_lease(). What is absent is left to the registry.
 struct Terms {
   Text holder, node, pool, lease, lanes;
+  bool may_shorten = false;  // as a server's default lease is. It needs `lease` and `lanes`
 };
 
 // The window may be shorter than the lease that was asked for.

@@ -2,9 +2,9 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <sstream>
 
 #include "core/ascii.hpp"
+#include "core/duration_text.hpp"
 #include "core/ordinal.hpp"
 #include "core/pool_text.hpp"
 #include "protocol/connection_string.hpp"
@@ -51,7 +51,7 @@ std::string take_value(std::string_view& text) {
   }
   const std::size_t end = text.find(text[0], 1);
   if (end == std::string_view::npos) {
-    refuse("an option's quote is not closed", "Write it like lease='1 min'.");
+    refuse("an option's quote is not closed", "Write it like holder='notes api'.");
   }
   const std::string_view value = text.substr(1, end - 1);
   text.remove_prefix(end + 1);
@@ -77,22 +77,12 @@ std::int32_t to_count(std::string_view name, std::string_view text) {
 }
 
 Micros to_duration(std::string_view name, std::string_view text) {
-  constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>(
-      {{"ms", 1e3}, {"", 1e6}, {"s", 1e6}, {"sec", 1e6}, {"min", 60e6}, {"h", 3600e6}});
-  constexpr double kLongest = 24 * 3600e6;
-  const std::string_view digits = trim(text).substr(0, trim(text).find_first_not_of("0123456789."));
-  // libc++ has no from_chars for a double, and strtod follows the program's locale.
-  std::istringstream number{std::string(digits)};
-  number.imbue(std::locale::classic());
-  double count = 0;
-  const bool is_number = number >> count && number.eof();
-  for (const auto& [unit, micros] : kUnits) {
-    if (is_number && same_word(trim(trim(text).substr(digits.size())), unit) &&
-        count * micros <= kLongest) {
-      return Micros{static_cast<std::int64_t>(count * micros)};
-    }
+  const Parsed<Micros> length = parse_duration(text);
+  if (!length) {
+    throw Error{"invalid " + std::string(name) + " \"" + std::string(trim(text)) + '"', "22023",
+                length.problem, length.hint};
   }
-  refuse_value(name, text, "Give a time such as 500ms, 2s or 1min, of at most 24h.");
+  return length.value;
 }
 
 std::string ordinal_node(const std::string& hostname, std::int32_t lanes) {
@@ -120,7 +110,7 @@ void Settings::set(std::string_view name, const Text& value) {
   } else if (is("pool")) {
     terms.pool = to_range(text());
   } else if (is("lease")) {
-    terms.lease = text();
+    terms.lease = format_duration(to_duration(name, text())).data();
   } else if (is("holder")) {
     terms.holder = text();
   } else if (is("ordinal")) {
@@ -136,7 +126,7 @@ void Settings::set(std::string_view name, const Text& value) {
     const bool is_word = std::ranges::all_of(name, [](char c) { return is_letter(c) || c == '_'; });
     refuse("unknown option" + (is_word ? " \"" + std::string(name) + '"' : ""),
            "The options are node, ordinal, pool, lease, lanes, holder, wait, clock_tolerance and "
-           "lazy, with spaces between them. Quote a value that has a space: lease='1 min'.");
+           "lazy, with spaces between them. Quote a value that has a space: holder='notes api'.");
   }
 }
 
@@ -156,6 +146,13 @@ void Settings::set_all(std::string_view options) {
       // In "holder= node=3" the holder is empty, and the node is not its value.
       if (is_apart && value->find('=') != std::string::npos) {
         value->clear();
+      }
+      // In "lease=1 min" the unit is no option of its own.
+      std::string_view rest = trim(options);
+      const std::string joined = *value + ' ' + std::string(take_until(rest, kSpaces));
+      if (!same_word(name, "holder") && !parse_duration(*value) && parse_duration(joined)) {
+        value = joined;
+        options = rest;
       }
     }
     set(name, value);

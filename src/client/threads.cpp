@@ -1,8 +1,11 @@
 #include "client/threads.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
+#include <map>
 #include <mutex>
 #include <shared_mutex>
 #include <system_error>
@@ -17,6 +20,36 @@ namespace {
 std::shared_mutex& in_libpq() {
   static auto* mutex = new std::shared_mutex;
   return *mutex;
+}
+
+struct ExitActions {
+  std::mutex mutex;
+  std::map<const AtExit*, std::function<void()>> all;
+  std::atomic<pid_t> process{};  // vfork() makes a child without telling pthread_atfork's handlers
+};
+
+// Never destroyed: a host may close a client in any of its destructors.
+ExitActions& exit_actions() {
+  static auto* actions = new ExitActions;
+  return *actions;
+}
+
+void run_exit_actions() {
+  if (exit_actions().process == getpid()) {
+    const std::scoped_lock lock(exit_actions().mutex);
+    for (const auto& [owner, action] : exit_actions().all) {
+      action();
+    }
+  }
+}
+
+// Handlers run from the last to the first. OpenSSL adds its own during the first connection, and
+// ours must run while that library still works.
+void watch_for_exit() {
+  static constinit std::atomic<bool> is_watching{false};
+  if (!is_watching.exchange(true)) {
+    std::atexit(run_exit_actions);
+  }
 }
 
 bool await_registry(int socket, int events, Micros longest, const std::atomic<Uptime>& give_up_at) {
@@ -36,11 +69,13 @@ void watch_for_forks() {
   static int problem = 0;
   pthread_once(&once, [] {
     in_libpq();
+    exit_actions();
     problem = pthread_atfork([] { in_libpq().lock(); }, [] { in_libpq().unlock(); },
                              [] {
                                ++fork_generation;
                                // Only the thread that locked it may unlock it, and this is another.
                                std::construct_at(&in_libpq());
+                               std::construct_at(&exit_actions());
                              });
   });
   if (problem != 0) {
@@ -72,6 +107,17 @@ std::thread start_thread(std::function<void()> body) {
   });
 }
 
+AtExit::AtExit(std::function<void()> action) {
+  const std::scoped_lock lock(exit_actions().mutex);
+  exit_actions().process = getpid();
+  exit_actions().all.emplace(this, std::move(action));
+}
+
+AtExit::~AtExit() {
+  const std::scoped_lock lock(exit_actions().mutex);
+  exit_actions().all.erase(this);
+}
+
 Line::Line(const Settings& settings, const std::atomic<Uptime>& give_up_at)
     : connection_({.keywords = {{"fallback_application_name", settings.terms.holder},
                                 {"dbname", settings.conninfo},
@@ -89,6 +135,7 @@ std::optional<Error> Line::attempt(const std::function<void(Connection&)>& work)
   const std::shared_lock lock(in_libpq());
   try {
     connection_.open(uptime() + protocol::kPatience);
+    watch_for_exit();
     work(connection_);
     return std::nullopt;
   } catch (const Error& error) {

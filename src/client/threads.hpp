@@ -21,6 +21,15 @@ void watch_for_forks();
 // The thread blocks every signal, so that none meant for the host is delivered to it.
 std::thread start_thread(std::function<void()> body);
 
+// While it exists, exit() runs its action, but only in the process that made it.
+class AtExit {
+ public:
+  explicit AtExit(std::function<void()> action);
+  AtExit(const AtExit&) = delete;
+  AtExit& operator=(const AtExit&) = delete;
+  ~AtExit();
+};
+
 // One thread's connection to the registry.
 class Line {
  public:

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstdio>
 #include <span>
 
 #include "core/ascii.hpp"
@@ -118,9 +119,11 @@ Parsed<Micros> parse_duration(std::string_view text) {
   };
   text = trim(text);
   std::string_view unit = text;
-  if (const std::optional<double> number = take_number(unit); number && unit.empty()) {
+  const std::optional<double> number = take_number(unit);
+  if (number && unit.empty()) {
     return *number == 0 ? Parsed<Micros>{} : refuse("The number needs a unit.");
-  } else if (number && same_word(trim(unit), "m")) {
+  }
+  if (number && same_word(trim(unit), "m")) {
     return refuse("The unit m could be minutes or milliseconds.");
   }
   const std::optional<double> micros = text.empty() ? std::nullopt : read_micros(text);
@@ -131,6 +134,13 @@ Parsed<Micros> parse_duration(std::string_view text) {
     return refuse("It is longer than 100 years.");
   }
   return {Micros{std::llround(*micros)}};
+}
+
+std::array<char, 32> format_duration(Micros length) {
+  const long long micros = length.count();
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(), "%lld.%06lld s", micros / 1'000'000, micros % 1'000'000);
+  return text;
 }
 
 }  // namespace snowflake

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 
 #include "core/parsed.hpp"
@@ -12,5 +13,8 @@ namespace snowflake {
 // zero needs a unit, and "m" is none. Every problem comes with a hint. snowflake_configure reads
 // the same forms, and test/vectors/durations.tsv holds both to that.
 Parsed<Micros> parse_duration(std::string_view text);
+
+// Seconds, as an interval reads them under any setting, ending in NUL.
+std::array<char, 32> format_duration(Micros length);
 
 }  // namespace snowflake

@@ -113,11 +113,31 @@ Parsed<Millis> parse_iso(std::string_view text) {
   return {epoch.time_since_epoch()};
 }
 
+// Whether the digits also read as YYYYMMDDhhmm or YYYYMMDDhhmmss, from 1900 to 2099.
+bool is_compact_time(std::string_view digits) {
+  Scanner scanner(digits);
+  const bool is_date =
+      scanner.number(4, 2099) >= 1900 && scanner.number(2, 12) > 0 && scanner.number(2, 31) > 0;
+  scanner.number(2, 23);
+  scanner.number(2, 59);
+  if (scanner.at_digit()) {
+    scanner.number(2, 59);
+  }
+  return is_date && scanner.ok() && scanner.rest().empty();
+}
+
 }  // namespace
 
 Parsed<Millis> parse_epoch(std::string_view text) {
   if (text.empty() || !std::all_of(text.begin(), text.end(), is_digit)) {
     return parse_iso(text);
+  }
+  if (is_compact_time(text)) {
+    return {.problem = text.size() == 12
+                           ? "The epoch could be a time as YYYYMMDDhhmm, or Unix milliseconds in "
+                             "1976. Write it like 2024-01-01T00:00:00Z."
+                           : "The epoch could be a time as YYYYMMDDhhmmss, or Unix milliseconds "
+                             "after 2500. Write it like 2024-01-01T00:00:00Z."};
   }
   const std::int64_t millis = whole_number<std::int64_t>(text).value_or(INT64_MAX);
   // As milliseconds, these bounds are the years 1973 and 5138.

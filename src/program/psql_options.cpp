@@ -41,8 +41,8 @@ void PsqlOptions::check() const {
     if (text.find('=') != std::string::npos || text.find("://") != std::string::npos) {
       protocol::check_connection_string(text);
     }
-  } catch (const protocol::Error&) {
-    throw UsageError{"invalid connection string; it is not shown, because it may hold a password"};
+  } catch (const protocol::Error& error) {
+    throw UsageError{"invalid connection string. " + error.detail};
   }
 }
 

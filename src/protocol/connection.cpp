@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/ascii.hpp"
+#include "protocol/connection_string.hpp"
 
 namespace snowflake::protocol {
 namespace {
@@ -16,9 +17,11 @@ Error connection_error(const PGconn* connection, const std::string& peer) {
   for (std::size_t at = 0; (at = detail.find("\nLOCATION:  ")) != std::string::npos;) {
     detail.erase(at, detail.find('\n', at + 1) - at);
   }
-  const bool rejected = PQconnectionNeedsPassword(connection) ||
-                        detail.find(":  28P01: ") != std::string::npos ||
-                        detail.find(":  28000: ") != std::string::npos;
+  const auto says = [&](const char* words) { return detail.find(words) != std::string::npos; };
+  // PgBouncer gives 08P01 for every failure, also for a server that is down. It never translates.
+  const bool rejected =
+      PQconnectionNeedsPassword(connection) || says(":  28P01: ") || says(":  28000: ") ||
+      (says(":  08P01: ") && (says("authentication failed") || says("login rejected")));
   return {"could not connect to the " + peer, rejected ? kLoginRejected : kCannotConnect, detail};
 }
 
@@ -27,6 +30,14 @@ bool has_ended(PostgresPollingStatusType status) {
 }
 
 }  // namespace
+
+Connection::Connection(ConnectionSettings settings) : settings_(std::move(settings)) {
+  for (auto& [keyword, value] : settings_.keywords) {
+    if (keyword == "dbname" && value) {
+      value = tidied(*value);
+    }
+  }
+}
 
 void Connection::open(Uptime deadline) {
   deadline_ = deadline;

@@ -59,7 +59,7 @@ struct ConnectionSettings {
 // A connection whose waits all end at a deadline. Failures throw Error, and close it.
 class Connection {
  public:
-  explicit Connection(ConnectionSettings settings) : settings_(std::move(settings)) {}
+  explicit Connection(ConnectionSettings settings);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
 

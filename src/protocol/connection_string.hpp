@@ -11,6 +11,10 @@ namespace snowflake::protocol {
 
 using ConnectionOptions = std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)>;
 
+// Without the white space around a URL, as a file or a secret leaves it. libpq would take that for
+// a part of the URL.
+std::string tidied(const std::string& text);
+
 // Throws Error unless libpq can read the string, and it sets something.
 void check_connection_string(const std::string& text);
 

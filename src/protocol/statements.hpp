@@ -47,6 +47,15 @@ inline constexpr const char* kAcquire =
     " FROM @.snowflake_acquire_lease($1, $2::pg_catalog.int4, $3::pg_catalog.int4range,"
     " $4::pg_catalog.interval, $5::pg_catalog.int4, $6::pg_catalog.timestamptz, $7)";
 
+// The same, but the lease is cut to max_lease, and further if few node ids are free.
+inline constexpr const char* kAcquireAtMost =
+    "SELECT node_id, token, @._snowflake_micros(valid_from), @._snowflake_micros(valid_until),"
+    " @._snowflake_micros(@._snowflake_put_on_probation(token, $8::pg_catalog.int4))"
+    " FROM @._snowflake_acquire_for_server($1, $2::pg_catalog.int4, $3::pg_catalog.int4range,"
+    " $4::pg_catalog.interval, $5::pg_catalog.int4, $6::pg_catalog.timestamptz, $7,"
+    " @.snowflake_current_layout(), is_local => false, resuming => false, accept_clock => true,"
+    " patient => false, may_shorten => true)";
+
 // $14 asks for a shorter lease if few node ids are free, and $15 for any free node id but the one
 // that the history points to.
 inline constexpr const char* kAcquireForServer =
@@ -112,9 +121,16 @@ inline constexpr const char* kFindSegment =
     "SELECT id, start, stride, remainder, next_value FROM @.snowflake_segment_definitions"
     " JOIN @.snowflake_segment_marks USING (name) WHERE name OPERATOR(pg_catalog.=) $1";
 
+// Those that the caller may draw from.
 inline constexpr const char* kListSegments =
-    "SELECT name, next_value, step FROM @.snowflake_segment_definitions"
-    " JOIN @.snowflake_segment_marks USING (name) ORDER BY name";
+    "SELECT name, next_value, step FROM @.snowflake_segment_definitions d"
+    " JOIN @.snowflake_segment_marks USING (name)"
+    " WHERE 'public' OPERATOR(pg_catalog.=) ANY (d.users) OR EXISTS (SELECT FROM "
+    "pg_catalog.pg_roles r"
+    "  WHERE pg_catalog.pg_has_role(r.oid, 'USAGE') AND (r.rolname OPERATOR(pg_catalog.=) d.owner"
+    "   OR r.rolname OPERATOR(pg_catalog.=) ANY (d.users) OR r.oid OPERATOR(pg_catalog.=) (SELECT"
+    "    relowner FROM pg_catalog.pg_class c WHERE c.oid OPERATOR(pg_catalog.=) d.tableoid)))"
+    " ORDER BY name";
 
 inline constexpr const char* kCreateSegment =
     "SELECT @._snowflake_create_segment_here($1, $2::pg_catalog.int8, $3::pg_catalog.int4,"

@@ -133,6 +133,40 @@ static void in_child(long count) {
   printf("%s", ending == 0 ? "" : "ERROR in the child");
 }
 
+static void* draw_for_ever(void* unused) {
+  while (snowflake_next(client, NULL) >= 0) {
+  }
+  return unused;
+}
+
+/* The process draws, and exits with its client open while another thread goes on drawing. */
+static void leave(void) {
+  pthread_t thread;
+  next();
+  pthread_create(&thread, NULL, draw_for_ever, NULL);
+  pthread_detach(thread);
+  exit(EXIT_SUCCESS);
+}
+
+/* The child exits with its client open, after it has drawn or at once. */
+static void leave_in_child(long draws) {
+  int ending = 0;
+  if (fork() == 0) {
+    draws ? leave() : exit(EXIT_SUCCESS);
+  }
+  wait(&ending);
+  printf("%s", ending == 0 ? "" : "ERROR in the child");
+}
+
+static void end_line(void) { puts(""); }
+
+/* Registered before the library's own handler, so it runs after that. */
+static void draw_last(void) {
+  if (getenv("DRAW_LAST") != NULL) {
+    fprintf(stderr, "%" PRId64, snowflake_next(client, NULL));
+  }
+}
+
 static void nulls(void) {
   int64_t value = 0;
   passed(snowflake_next(NULL, NULL) != -1 || snowflake_next(NULL, &error) != -1);
@@ -164,6 +198,11 @@ static void obey(const char* command, const char* argument) {
     threads(number);
   } else if (strcmp(command, "fork") == 0) {
     in_child(number);
+  } else if (strcmp(command, "worker") == 0) {
+    leave_in_child(number);
+  } else if (strcmp(command, "exit") == 0) {
+    atexit(end_line);
+    leave();
   } else if (strcmp(command, "nulls") == 0) {
     nulls();
   } else {
@@ -172,6 +211,7 @@ static void obey(const char* command, const char* argument) {
 }
 
 int main(int argc, char** argv) {
+  atexit(draw_last);
   client = argc == 3 ? snowflake_open(argv[1], argv[2], &error) : NULL;
   passed(client != NULL);
   char line[512];

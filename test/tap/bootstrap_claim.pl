@@ -97,7 +97,7 @@ subtest 'choosing a node' => sub {
         'the name is the server\'s by default');
     $server->sql("SELECT snowflake_acquire_lease('rival', 700, lease => '1 h')");
     refuses([qw(claim --node=700)],  1, 'held by "rival"', 'a node that is held');
-    refuses([qw(claim --lease=soon)], 1, 'interval',       'a lease that is no interval');
+    refuses([qw(claim --lease=soon)], 2, 'length of time', 'a lease that is no length');
 };
 
 subtest 'several at once' => sub {

@@ -57,7 +57,7 @@ subtest 'refusals to open' => sub {
     $server->sql(q{SELECT snowflake_acquire_lease('first', 7, lease => '1 hour')});
     my %errors = (
         'colour=red'         => '22023 unknown option "colour"',
-        'lease=1 min'        => '22023 .*Quote a value',
+        'holder=notes api'   => '22023 .*Quote a value',
         'holder= node=3'     => '22023 option holder has no value',
         q{holder='open}      => '22023 .*quote',
         'lanes=8,'           => '22023 invalid lanes',
@@ -67,7 +67,9 @@ subtest 'refusals to open' => sub {
         'ordinal=api'        => '22023 .*has no ordinal',
         'x' x 5000           => '22023 .*too long',
         'lanes=3'            => '22023 cannot lease 3 lanes',
-        'lease=long'         => '22007',
+        'lease=long'         => '22023 invalid lease',
+        'lease=5m'           => '22023 .*minutes or milliseconds',
+        'clock_tolerance=5'  => '22023 .*needs a unit.*HINT',
     );
     like(application($_)->opening, qr/^ERROR $errors{$_}/, substr $_, 0, 20) for sort keys %errors;
     for my $case ([ 'node=7', '55006 node id 7 is held by "first"' ], [ 'pool=7-7', '53400' ]) {
@@ -137,6 +139,20 @@ subtest 'fork' => sub {
     is($server->sql('SELECT node_id FROM node_registry WHERE node_id >= 200 AND released_at IS NULL'),
         200, 'and its lease');
     ends_quietly($app);
+};
+
+subtest 'exit' => sub {
+    my $held = 'SELECT node_id FROM node_registry WHERE node_id BETWEEN 250 AND 251 AND released_at IS NULL';
+    my $app  = application(q{pool=250-251 lease=1 hour wait='1 minute'});
+    my $node = $app->status('node');
+    if (!$ENV{SNOWFLAKE_DRIVER}) {
+        is($app->ask('worker 0'), '', 'a worker exits without a draw');
+        like($app->ask('worker 1'), qr/^\d+$/, 'workers take turns on the one free node id') for 1 .. 3;
+        is($server->sql($held), $node, q{and none releases its parent's lease});
+    }
+    is($app->leave . $server->sql($held), '', 'a process that exits releases its lease');
+    local $ENV{DRAW_LAST} = 1;
+    like(application(q{pool=260-269 wait=1min})->leave, qr/^\d+$/, q{the host's own exit handlers still get ids});
 };
 
 subtest 'clocks' => sub {

@@ -37,3 +37,14 @@ BEGIN
   END LOOP;
 END
 $$;
+
+-- A function cannot commit by itself, so its caller's rollback would give the range out again.
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_segment_reserve(
+  name text, count bigint, OUT first bigint, OUT last bigint, OUT stride integer
+) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  PERFORM snowflake_internal.refuse_feature('snowflake_segment_reserve()',
+    'For a block of ids, use snowflake_nextvals(). For a segment''s values, use libsnowflakeid or snowflake-gateway.');
+END
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_segment_reserve(text, bigint) IS 'not in the plain edition';

@@ -31,7 +31,12 @@ DECLARE
   zone text[];
   day date;
 BEGIN
-  IF typed ~ '^[0-9]+$' THEN
+  IF typed ~ '^(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])([01][0-9]|2[0-3])([0-5][0-9]){1,2}$' THEN
+    problem := format('The epoch could be a time as %s. Write it like 2024-01-01T00:00:00Z.',
+      CASE length(typed) WHEN 12 THEN 'YYYYMMDDhhmm, or Unix milliseconds in 1976'
+        ELSE 'YYYYMMDDhhmmss, or Unix milliseconds after 2500' END);
+    RETURN;
+  ELSIF typed ~ '^[0-9]+$' THEN
     -- As milliseconds, these bounds are the years 5138 and 1973.
     problem := CASE WHEN length(ltrim(typed, '0')) > 14
       THEN 'The epoch looks like microseconds or nanoseconds, not milliseconds.'

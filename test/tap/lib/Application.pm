@@ -64,6 +64,13 @@ sub status {
     return { map { split /=/, $_, 2 } split /;/, $self->ask('status') }->{$field};
 }
 
+# Exits with the client open. Returns what finish does.
+sub leave {
+    my ($self) = @_;
+    $self->ask('exit');
+    return ($self->{harness}->finish ? '' : 'failed: ') . $self->{err};
+}
+
 # Closes the client. Returns the empty string if the program wrote no error and succeeded.
 sub finish {
     my ($self) = @_;
