@@ -7,6 +7,11 @@ bool Errand::has_ended() const {
   return result_ || (failure_ && is_final(*failure_));
 }
 
+std::optional<Error> Errand::failure() const {
+  const std::scoped_lock lock(mutex_);
+  return failure_;
+}
+
 const protocol::Result* Errand::await(Wait& wait, std::string_view goal) const {
   const std::scoped_lock lock(mutex_);
   if (result_) {

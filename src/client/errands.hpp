@@ -22,6 +22,9 @@ class Errand {
 
   bool has_ended() const;
 
+  // Of the last attempt.
+  std::optional<Error> failure() const;
+
   // The result, or null if it is yet to come. `goal` completes "could not ..." after a timeout.
   const protocol::Result* await(Wait& wait, std::string_view goal) const;
 
@@ -34,7 +37,7 @@ class Errand {
   const Work work_;
   mutable std::mutex mutex_;
   std::optional<protocol::Result> result_;
-  std::optional<Error> failure_;  // of the last attempt
+  std::optional<Error> failure_;
 };
 
 using ErrandPtr = std::shared_ptr<Errand>;

@@ -114,7 +114,7 @@ void Keeper::step(Line& line, Lock& lock) {
 void Keeper::record(std::optional<Error> error, Uptime began) {
   if (!error) {
     if (std::exchange(failure_, std::nullopt)) {
-      settings_.log("the registry answers again");
+      settings_.log_recovery();
     }
     return;
   }

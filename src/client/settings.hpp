@@ -18,6 +18,7 @@ struct Settings {
 
   // Told when the lease starts to fail in a new way, and when it recovers.
   std::function<void(const std::string& news)> log = [](const std::string&) {};
+  std::function<void()> log_recovery = [] {};
 
   // Sets one option. Only `ordinal` and `lazy` may lack a value.
   void set(std::string_view name, const Text& value);

@@ -5,17 +5,11 @@
 #include "client/refusals.hpp"
 #include "gateway/routes.hpp"
 #include "gateway/text.hpp"
-#include "protocol/statements.hpp"
 
 namespace snowflake::gateway {
 namespace {
 
 using Row = std::vector<std::string>;
-
-bool send_number(Exchange& exchange) {
-  append_numbers(exchange.reply.body, exchange.values);
-  return true;
-}
 
 // As Leaf prints it: in the gateway's own time zone.
 std::string local_time(std::int64_t unix_ms) {
@@ -49,11 +43,11 @@ std::string span_of(Range range) {
 
 bool leaf_segment(Service& service, Exchange& exchange, const std::string& key) {
   return service.open_leaf_key(exchange, key) && service.draw_values(exchange, 1) &&
-         send_number(exchange);
+         exchange.send_numbers(kPlainText);
 }
 
 bool leaf_snowflake(Service& service, Exchange& exchange, const std::string&) {
-  return service.draw_ids(exchange, 1) && send_number(exchange);
+  return service.draw_ids(exchange, 1) && exchange.send_numbers(kPlainText);
 }
 
 bool leaf_decode(Service& service, Exchange& exchange, const std::string&) {
@@ -79,7 +73,7 @@ bool leaf_decode(Service& service, Exchange& exchange, const std::string&) {
 
 bool leaf_cache(Service& service, Exchange& exchange, const std::string&) {
   std::vector<Row> rows{{"segment", "step", "range in use", "next range"}};
-  for (const client::Segment* segment : service.segments.all()) {
+  for (const client::Segment* segment : service.segments_for(exchange.request)) {
     const auto [current, next] = segment->remaining();
     rows.push_back(
         {segment->name(), std::to_string(segment->step()), span_of(current), span_of(next)});
@@ -89,8 +83,7 @@ bool leaf_cache(Service& service, Exchange& exchange, const std::string&) {
 
 bool leaf_db(Service& service, Exchange& exchange, const std::string&) {
   if (!exchange.errand) {
-    exchange.errand = service.segments.errands().start(
-        "", [](client::Connection& registry) { return registry.call(protocol::kListSegments); });
+    exchange.errand = service.listing(true);
   }
   const protocol::Result* list = exchange.errand->await(exchange.wait, "list the segments");
   if (list == nullptr) {
@@ -98,7 +91,9 @@ bool leaf_db(Service& service, Exchange& exchange, const std::string&) {
   }
   std::vector<Row> rows{{"segment", "mark", "step"}};
   for (int row = 0; row < list->rows(); ++row) {
-    rows.push_back({list->text(0, row), list->text(1, row), list->text(2, row)});
+    if (service.admits(exchange.request, list->text(0, row))) {
+      rows.push_back({list->text(0, row), list->text(1, row), list->text(2, row)});
+    }
   }
   return send_table(exchange, "Segments in the registry", rows);
 }

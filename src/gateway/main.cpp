@@ -19,7 +19,9 @@ void allow_all_files() {
 
 void load_tokens(Service& service) {
   if (service.options.tokens) {
-    say("read " + std::to_string(service.tokens.load(*service.options.tokens)) + " tokens");
+    const std::size_t count = service.tokens.load(*service.options.tokens);
+    service.check_tokens();
+    log(Level::kInfo, "read " + std::to_string(count) + " tokens");
   }
 }
 
@@ -27,14 +29,23 @@ void reload_tokens(Service& service) {
   try {
     load_tokens(service);
   } catch (const Error& error) {
-    say("kept the old tokens: " + error.text());
+    log(Level::kError, "kept the old tokens: " + error.text());
   }
 }
 
-// A mistake in the flags ends the gateway. A registry that is down or full does not: the lease
-// comes by itself, and until then /healthz says 503.
+// A mistake in the flags ends the gateway. A registry that is down or full does not: the gateway
+// keeps trying, and meanwhile /healthz says 503.
 void await_first_attempt(Service& service) {
+  const client::ErrandPtr listing = service.options.needs_lease() ? nullptr : service.listing();
   client::block_on(2 * protocol::kPatience, [&](client::Wait& wait) {
+    if (listing) {
+      const std::optional<Error> failure = listing->failure();
+      if (failure && !client::is_final(*failure)) {
+        log(Level::kError, failure->text());
+        return true;
+      }
+      return listing->await(wait, "reach the registry") != nullptr;
+    }
     const std::optional<client::Failure> failure = service.ids.report().failure;
     return (failure && !client::is_final(failure->error)) || service.ids.await_lease(wait);
   });
@@ -43,7 +54,10 @@ void await_first_attempt(Service& service) {
 void run(Options& options) {
   std::signal(SIGPIPE, SIG_IGN);
   allow_all_files();
-  options.client.log = say;
+  options.client.log = [](const std::string& news) { log_limited("lease", Level::kError, news); };
+  options.client.log_recovery = [] {
+    log_limited("lease", Level::kInfo, "the registry answers again");
+  };
   Service service(options);
   load_tokens(service);
   serve(service, {.prepare = [&] { await_first_attempt(service); },
@@ -66,10 +80,15 @@ int main(int argc, char** argv) {
     }
     return kSuccess;
   } catch (const Error& error) {
-    say(error.text() + (options ? "" : "\nTry \"snowflake-gateway --help\"."));
-    return options ? kFailure : kBadUsage;
+    if (!options) {
+      std::fprintf(stderr, "snowflake-gateway: %s\nTry \"snowflake-gateway --help\".\n",
+                   error.text().c_str());
+      return kBadUsage;
+    }
+    log(Level::kError, error.text());
+    return kFailure;
   } catch (const std::exception& exception) {
-    say(exception.what());
+    log(Level::kError, exception.what());
     return kFailure;
   }
 }

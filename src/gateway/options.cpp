@@ -16,8 +16,9 @@ Usage:
 The server:
       --registry=CONNINFO      the registry (default: $SNOWFLAKE_REGISTRY)
       --listen=[HOST:]PORT     where to listen (default: 127.0.0.1:8080); port 0 is any free one
-      --tokens=FILE            lines of "TOKEN SEGMENT" for TinyID's routes; SIGHUP reloads it
-      --routes=LIST            which of leaf, tinyid and v1 to serve (default: all)
+      --tokens=FILE            lines of "TOKEN SEGMENT", which guard segments; SIGHUP reloads it
+      --routes=LIST            which of leaf, tinyid and v1 to serve (default: all);
+                               leaf-segments, v1-segments and tinyid need no lease
       --threads=COUNT          threads that answer requests (default: one a core, up to 4)
       --max-connections=COUNT  refuse connections beyond these (default: 4096)
       --idle-timeout=TIME      the time for a request to arrive, or a reply to leave (default: 60s)
@@ -28,13 +29,15 @@ The lease:
       --ordinal[=NAME]         take the number that ends a host's name, times the lanes
       --pool=FIRST-LAST        take any free node id of these
       --holder=NAME            the name that the registry records
-      --lease=INTERVAL         the length of the lease, such as 30s or 5min
+      --lease=TIME             the length of the lease (default: 5min, or 10s for a pin)
       --lanes=COUNT            lease 2, 4, 8 ... consecutive node ids
       --clock-tolerance=TIME   the longest backward clock step that is waited out (default: 5ms)
 
 Other options:
   -V, --version                show the version
   -?, --help                   show this help
+
+A TIME has a unit, as in 500ms, 30s or 5min.
 
 SIGTERM and SIGINT finish the requests in flight and release the lease. The exit status is then 0.
 It is 1 for a failure to start, and 2 for wrong usage.
@@ -61,20 +64,28 @@ void set_address(Options& options, const std::string& text) {
   }
 }
 
-Family family_named(std::string_view word) {
-  for (const auto& [name, family] : {std::pair{"leaf", kLeaf}, {"tinyid", kTinyId}, {"v1", kOwn}}) {
+int families_named(std::string_view word) {
+  constexpr auto kNames = std::to_array<std::pair<const char*, int>>({
+      {"leaf", kLeafIds | kLeafSegments},
+      {"leaf-segments", kLeafSegments},
+      {"tinyid", kTinyId},
+      {"v1", kOwnIds | kOwnSegments},
+      {"v1-segments", kOwnSegments},
+  });
+  for (const auto& [name, families] : kNames) {
     if (same_word(word, name)) {
-      return family;
+      return families;
     }
   }
-  throw Error{"--routes takes leaf, tinyid and v1, with commas between them"};
+  throw Error{
+      "--routes takes leaf, leaf-segments, tinyid, v1 and v1-segments, with commas between them"};
 }
 
 void set_routes(Options& options, const std::string& text) {
   options.families = 0;
   std::istringstream list(text);
   for (std::string word; std::getline(list, word, ',');) {
-    options.families |= family_named(trim(word));
+    options.families |= families_named(trim(word));
   }
 }
 
@@ -125,6 +136,12 @@ Options parse_options(int argc, char** argv) {
     return options;
   }
   options.client.complete();
+  // As a server's: the registry cuts it as the pool fills up, to 10 seconds for a pin.
+  if (client::Terms& terms = options.client.terms; !terms.lease) {
+    terms.lease = "5 min";
+    terms.lanes = terms.lanes.value_or("1");
+    terms.may_shorten = true;
+  }
   if (options.client.conninfo.empty()) {
     throw Error{"no registry was given: use --registry or SNOWFLAKE_REGISTRY"};
   }

@@ -6,7 +6,14 @@
 namespace snowflake::gateway {
 
 // The sets of routes that --routes chooses among.
-enum Family { kAlways = 0, kLeaf = 1, kTinyId = 2, kOwn = 4 };
+enum Family {
+  kLeafIds = 1,
+  kLeafSegments = 2,
+  kTinyId = 4,
+  kOwnIds = 8,
+  kOwnSegments = 16,
+  kAll = 31
+};
 
 struct Options {
   program::Request request = program::Request::kRun;
@@ -17,7 +24,9 @@ struct Options {
   int threads = 1;
   int max_connections = 4096;
   Micros idle_timeout = std::chrono::seconds{60};
-  int families = kLeaf | kTinyId | kOwn;
+  int families = kAll;
+
+  bool needs_lease() const { return (families & (kLeafIds | kOwnIds)) != 0; }
 };
 
 // Throws protocol::Error. Blanks the connection string in argv, where `ps` would show it.

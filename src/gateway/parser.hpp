@@ -1,12 +1,13 @@
 #pragma once
 
 // Reads one HTTP request into a Request. Beast's own message would allocate for every header, and
-// only two of those matter here.
+// only a few of those matter here.
 
 #include <boost/beast/core/string.hpp>
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/version.hpp>
 
+#include "core/ascii.hpp"
 #include "gateway/exchange.hpp"
 
 namespace snowflake::gateway {
@@ -19,7 +20,14 @@ inline constexpr std::size_t kLargestPart = 8192;
 
 class Parser final : public http::basic_parser<true> {
  public:
-  enum Outcome { kComplete = 0, kIncomplete = 1, kBad = 400, kLongBody = 413, kLongHead = 431 };
+  enum Outcome {
+    kComplete = 0,
+    kIncomplete = 1,
+    kBad = 400,
+    kLongBody = 413,
+    kLongHead = 431,
+    kUnknownCoding = 501
+  };
 
   explicit Parser(Request& request) : request_(request) {
     header_limit(kLargestPart);
@@ -45,8 +53,19 @@ class Parser final : public http::basic_parser<true> {
       if (error) {
         return needs_more ? kIncomplete : kBad;
       }
+      if (is_header_done() && judge_head() != kComplete) {
+        return judge_head();
+      }
     }
     return kComplete;
+  }
+
+  static const char* explain(Outcome refusal) {
+    if (refusal == kUnknownCoding) {
+      return "the only transfer coding is chunked";
+    }
+    return refusal == kBad ? "the request is not valid HTTP"
+                           : "a request's head and body may each have 8192 bytes";
   }
 
   // True once, if the caller waits for "100 Continue" before it sends the body.
@@ -55,7 +74,8 @@ class Parser final : public http::basic_parser<true> {
  protected:
   using View = boost::beast::string_view;
 
-  void on_request_impl(http::verb method, View, View target, int, error_code&) override {
+  void on_request_impl(http::verb method, View, View target, int version, error_code&) override {
+    version_ = version;
     if (method == http::verb::get || method == http::verb::post) {
       request_.method = Method::kGetOrPost;
     } else if (method == http::verb::head) {
@@ -65,9 +85,15 @@ class Parser final : public http::basic_parser<true> {
   }
 
   void on_field_impl(http::field name, View, View value, error_code&) override {
-    constexpr View kForm{"application/x-www-form-urlencoded", 33};
-    if (name == http::field::content_type) {
-      request_.is_form = boost::beast::iequals(value.substr(0, kForm.size()), kForm);
+    const std::string_view text(value.data(), value.size());
+    if (constexpr std::string_view kBearer = "Bearer ";
+        name == http::field::authorization && same_word(text.substr(0, kBearer.size()), kBearer)) {
+      request_.bearer = trim(text.substr(kBearer.size()));
+    } else if (name == http::field::transfer_encoding) {
+      has_coding_ = true;
+      has_other_coding_ |= !same_word(text, "chunked");
+    } else if (name == http::field::host) {
+      ++hosts_;
     } else if (name == http::field::expect) {
       expects_continue_ = boost::beast::iequals(value, "100-continue");
     }
@@ -92,7 +118,19 @@ class Parser final : public http::basic_parser<true> {
   void on_finish_impl(error_code&) override {}
 
  private:
+  // RFC 9112, sections 3.2 and 6. A proxy in front may take such a request to end elsewhere.
+  Outcome judge_head() const {
+    if (hosts_ > 1 || (has_coding_ && (!chunked() || version_ < 11))) {
+      return kBad;
+    }
+    return has_other_coding_ ? kUnknownCoding : kComplete;
+  }
+
   Request& request_;
+  int version_ = 0;
+  int hosts_ = 0;
+  bool has_coding_ = false;
+  bool has_other_coding_ = false;
   std::size_t head_size_ = 0;
   std::size_t body_size_ = 0;
   bool expects_continue_ = false;

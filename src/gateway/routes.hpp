@@ -12,6 +12,6 @@ using Route = bool(Service& service, Exchange& exchange, const std::string& key)
 
 Route leaf_segment, leaf_snowflake, leaf_decode, leaf_cache, leaf_db;
 Route tinyid_ids, tinyid_ids_simple, tinyid_range, tinyid_range_simple;
-Route own_ids, own_values, own_decode, health, metrics;
+Route own_ids, own_values, own_decode, health, life, metrics;
 
 }  // namespace snowflake::gateway

@@ -21,7 +21,8 @@ void run_to_end(asio::io_context& context) {
     try {
       context.run();
     } catch (const std::exception& exception) {
-      say(std::string("dropped a connection: ") + exception.what());
+      log_limited("dropped", Level::kError,
+                  std::string("dropped a connection: ") + exception.what());
     }
   }
 }
@@ -69,7 +70,7 @@ class Server {
   void run() {
     const std::string address = listen();
     hooks_.prepare();
-    say("listening on " + address);
+    log(Level::kInfo, "listening on " + address);
     await_signal();
     accept();
     context_.run();
@@ -106,6 +107,7 @@ class Server {
 
   // Connections that the kernel has accepted are in flight too.
   void stop() {
+    log(Level::kInfo, "stopping");
     error_code error;
     acceptor_.non_blocking(true, error);
     for (int left = SOMAXCONN; left > 0 && !error; --left) {
@@ -134,6 +136,7 @@ class Server {
         admit(worker, std::move(socket));
         accept();
       } else if (acceptor_.is_open()) {
+        log_limited("accept", Level::kError, "could not accept a connection: " + error.message());
         // Out of files, it would fail again at once.
         pause_.expires_after(Millis{50});
         pause_.async_wait([this](error_code) { accept(); });
@@ -151,9 +154,10 @@ class Server {
     ++counts.refused_connections;
     Exchange exchange(Micros{0});
     exchange.refuse(503, "too many connections", "53300");
-    std::string text;
-    exchange.write_reply(text, false);
     error_code ignored;
+    service_.log_failure(exchange, socket.remote_endpoint(ignored).address().to_string());
+    std::string text;
+    exchange.begin_reply(text, false);
     socket.non_blocking(true, ignored);
     socket.write_some(asio::buffer(text), ignored);
     socket.shutdown(Socket::shutdown_send, ignored);

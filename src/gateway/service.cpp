@@ -1,20 +1,38 @@
 #include "gateway/service.hpp"
 
-#include <cstdio>
-
 #include "gateway/text.hpp"
+#include "protocol/statements.hpp"
 
 namespace snowflake::gateway {
 namespace {
 
+// No segment has this name, so a flood of lookups does not make the gateway look unhealthy.
+std::string listing_subject() { return std::string(client::kLongestName + 1, '*'); }
+
+// Draws one slice, and then lets the thread's other connections have their turn.
 template <typename Fill>
-bool draw(Exchange& exchange, std::size_t count, std::atomic<std::int64_t>& total, Fill fill) {
-  exchange.values.resize(count);
-  std::span rest = std::span(exchange.values).subspan(exchange.drawn);
-  const bool is_complete = fill(rest);
-  exchange.drawn = count - rest.size();
-  total += is_complete ? std::ssize(exchange.values) : 0;
-  return is_complete;
+bool draw(Exchange& exchange, std::size_t count, Turns& turns, const void* source, Fill fill) {
+  constexpr std::size_t kSmallBatch = 256;
+  // When a tick begins, the small batches that waited for it come first.
+  constexpr Micros kHeadStart{200};
+  if (count > kSmallBatch && !exchange.place) {
+    exchange.place = turns.join(source, count);
+  }
+  if (exchange.place && !exchange.place->has_turn(exchange.wait)) {
+    return false;
+  }
+  thread_local std::array<std::int64_t, 4096> slice;
+  const std::size_t wanted = std::min(count - exchange.numbers.size(), slice.size());
+  std::span rest(slice.data(), wanted);
+  const bool is_filled = fill(rest);
+  exchange.numbers.append({slice.data(), wanted - rest.size()});
+  if (exchange.place) {
+    if (rest.size() < wanted) {
+      exchange.place->note_draw();
+    }
+    exchange.wait.pause_for(is_filled ? Micros{0} : exchange.wait.pause() + kHeadStart);
+  }
+  return exchange.numbers.size() == count;
 }
 
 bool could_be_name(std::string_view text) {
@@ -25,30 +43,101 @@ bool could_be_name(std::string_view text) {
 }  // namespace
 
 bool Service::draw_ids(Exchange& exchange, std::size_t count) {
-  return draw(exchange, count, counts.ids,
-              [&](std::span<Id>& rest) { return ids.fill(rest, exchange.wait); });
+  const bool is_complete = draw(exchange, count, turns_, &ids,
+                                [&](std::span<Id>& rest) { return ids.fill(rest, exchange.wait); });
+  counts.ids += is_complete ? static_cast<std::int64_t>(count) : 0;
+  return is_complete;
 }
 
 bool Service::draw_values(Exchange& exchange, std::size_t count) {
-  return draw(exchange, count, counts.segment_values, [&](std::span<std::int64_t>& rest) {
-    return exchange.segment->fill(rest, exchange.wait, exchange.errand);
+  const bool is_complete =
+      draw(exchange, count, turns_, exchange.segment, [&](std::span<std::int64_t>& rest) {
+        return exchange.segment->fill(rest, exchange.wait, exchange.errand);
+      });
+  counts.segment_values += is_complete ? static_cast<std::int64_t>(count) : 0;
+  return is_complete;
+}
+
+bool Service::admits(const Request& request, std::string_view segment) const {
+  return !options.tokens || !tokens.guards(segment) ||
+         (!request.bearer.empty() && tokens.allows(request.bearer, segment)) ||
+         tokens.allows(request.parameter("token").value_or(""), segment);
+}
+
+std::vector<const client::Segment*> Service::segments_for(const Request& request) {
+  std::vector<const client::Segment*> all = segments.all();
+  std::erase_if(all, [&](const client::Segment* segment) {
+    return segment->step() == 0 || !admits(request, segment->name());
+  });
+  return all;
+}
+
+client::ErrandPtr Service::listing(bool fresh) {
+  const std::scoped_lock lock(mutex_);
+  if (!listing_ ||
+      (listing_->has_ended() && (fresh || uptime() - listed_at_ > std::chrono::seconds{1}))) {
+    listed_at_ = uptime();
+    listing_ = segments.errands().start(listing_subject(), [](client::Connection& registry) {
+      return registry.call(protocol::kListSegments);
+    });
+  }
+  return listing_;
+}
+
+void Service::check_tokens() {
+  const std::scoped_lock lock(mutex_);
+  tokens_check_ = segments.errands().start(listing_subject(), [this](client::Connection& registry) {
+    const protocol::Result usable = registry.call(protocol::kListSegments);
+    Tokens::Lines lines = tokens.first_lines();
+    for (int row = 0; row < usable.rows(); ++row) {
+      lines.erase(usable.text(0, row));
+    }
+    for (const auto& [name, line] : lines) {
+      log_limited("tokens", Level::kWarning,
+                  "line " + std::to_string(line) +
+                      " of the tokens file names no segment that the gateway's role may draw from");
+    }
+    return protocol::Result{};
   });
 }
 
+// A name that neither the registry nor the tokens file knows may be a token in the wrong place.
+void Service::log_failure(const Exchange& exchange, const std::string& caller) const {
+  const Failure& failure = exchange.failure.value();
+  std::string cause = failure.cause;
+  if (options.tokens && exchange.segment == nullptr && !tokens.guards(exchange.segment_name)) {
+    const std::string name = '"' + exchange.segment_name + '"';
+    if (const std::size_t at = cause.find(name); at != std::string::npos) {
+      cause.replace(at, name.size(), "(name withheld)");
+    }
+  }
+  const std::string kind = std::string(exchange.route.empty() ? "-" : exchange.route) + ' ' +
+                           std::to_string(exchange.reply.status) + ' ' +
+                           (failure.sqlstate.empty() ? "-" : failure.sqlstate);
+  log_limited(kind, failure.level, caller + ' ' + kind + ' ' + cause);
+}
+
 bool Service::open_segment(Exchange& exchange, const std::string& name) {
+  if (exchange.segment != nullptr) {
+    return true;
+  }
   if (!could_be_name(name)) {
     throw Error{"there is no such segment: a name has 1 to 63 bytes of UTF-8", "42704"};
   }
-  if (exchange.segment == nullptr) {
-    exchange.segment = segments.open(name, exchange.wait, exchange.lookup);
+  exchange.segment_name = name;
+  if (!admits(exchange.request, name)) {
+    ++counts.bad_tokens;
+    throw Error{"segment \"" + name + "\" needs one of its tokens", kBadToken, "",
+                "Send it as the parameter token, or in the header Authorization: Bearer."};
   }
+  exchange.segment = segments.open(name, exchange.wait, exchange.lookup);
   return exchange.segment != nullptr;
 }
 
 bool Service::open_leaf_key(Exchange& exchange, const std::string& key) {
   const std::size_t dot = key.rfind('.');
   if (dot == std::string::npos || exchange.segment != nullptr || segments.find(key) != nullptr) {
-    return exchange.segment != nullptr || open_segment(exchange, key);
+    return open_segment(exchange, key);
   }
   if (!exchange.exact_key_is_unknown && !is_cut_key(key)) {
     try {
@@ -99,10 +188,6 @@ void Service::note_cut_key(const std::string& key) {
 std::optional<Layout> Service::layout(Exchange& exchange) {
   const bool is_known = ids.report().layout || ids.await_lease(exchange.wait);
   return is_known ? ids.report().layout : std::nullopt;
-}
-
-void say(const std::string& message) {
-  std::fprintf(stderr, "snowflake-gateway: %s\n", message.c_str());
 }
 
 }  // namespace snowflake::gateway

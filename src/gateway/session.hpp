@@ -3,6 +3,9 @@
 // One connection. It belongs to one thread, and never blocks it: a request that must wait is
 // tried again by a timer.
 
+#include <netinet/tcp.h>
+#include <poll.h>
+
 #include <boost/asio/basic_waitable_timer.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -43,12 +46,16 @@ class Session : public std::enable_shared_from_this<Session> {
   ~Session() {
     loop_.sessions.erase(this);
     --service_.counts.connections;
+    service_.counts.page_bytes -= page_bytes_;
   }
 
   void start() {
     error_code ignored;
     socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
     socket_.non_blocking(true, ignored);
+    // Else the kernel would hold megabytes for a caller who does not read.
+    const int unsent = kPiece;
+    setsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent, sizeof unsent);
     begin_request();
     watch();
   }
@@ -66,6 +73,8 @@ class Session : public std::enable_shared_from_this<Session> {
   static constexpr Micros kGrace = std::chrono::seconds{2};
   // A request may be on its way.
   static constexpr Micros kIdleGrace = Millis{100};
+  // Pages are text from the start, so those that wait for their readers share a limit.
+  static constexpr std::int64_t kMostPageBytes = 32 << 20;
 
   void allow(Micros time) {
     deadline_ = uptime() + (loop_.is_stopping ? std::min(time, kGrace) : time);
@@ -120,9 +129,7 @@ class Session : public std::enable_shared_from_this<Session> {
       deadline_ = Uptime::max();
       try_to_answer();
     } else if (outcome != Parser::kIncomplete) {
-      exchange_.refuse(outcome, outcome == Parser::kBad
-                                    ? "the request is not valid HTTP"
-                                    : "a request's head and body may each have 8192 bytes");
+      exchange_.refuse(outcome, Parser::explain(outcome));
       reply(false);
     } else {
       if (error_code ignored; parser_->awaits_consent()) {
@@ -138,19 +145,43 @@ class Session : public std::enable_shared_from_this<Session> {
       reply(parser_->keep_alive() && !loop_.is_stopping);
     } else {
       pause_.expires_after(exchange_.wait.pause());
-      pause_.async_wait([self = shared_from_this()](error_code) { self->try_to_answer(); });
+      pause_.async_wait([self = shared_from_this()](error_code) {
+        if (!self->has_gone()) {
+          self->try_to_answer();
+        }
+      });
     }
   }
 
+  // A caller who has closed only its sending half still reads. It looks like one who has left until
+  // a byte is sent, so it gets the letter that every reply starts with.
+  bool has_gone() {
+    pollfd state{socket_.native_handle(), POLLRDHUP, 0};
+    if (error_code ignored; poll(&state, 1, 0) > 0 && state.revents == POLLRDHUP && written_ == 0) {
+      written_ = socket_.write_some(asio::buffer("H", 1), ignored);
+    }
+    return (state.revents & (POLLERR | POLLHUP)) != 0;
+  }
+
   void reply(bool keep_alive) {
+    if (const std::size_t size = exchange_.reply.body.size(); size > kPiece) {
+      page_bytes_ = static_cast<std::int64_t>(size);
+      if ((service_.counts.page_bytes += page_bytes_) > kMostPageBytes) {
+        exchange_.refuse(503, "too many pages wait for their readers", "53200");
+      }
+    }
+    if (error_code ignored; exchange_.failure) {
+      service_.log_failure(exchange_, socket_.remote_endpoint(ignored).address().to_string());
+    }
     ++service_.counts.replies.at(exchange_.reply.status);
     keep_alive_ = keep_alive;
     parser_.reset();
-    exchange_.write_reply(output_, keep_alive);
+    exchange_.begin_reply(output_, keep_alive);
+    is_last_piece_ = exchange_.continue_reply(output_);
     // Most replies leave at once, which saves a round through the queue.
     error_code error;
-    written_ = socket_.write_some(asio::buffer(output_), error);
-    if (written_ < output_.size()) {
+    written_ += socket_.write_some(asio::buffer(output_) + written_, error);
+    if (written_ < output_.size() || !is_last_piece_) {
       allow(service_.options.idle_timeout);
       watch();
     }
@@ -158,6 +189,11 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
   void write_rest() {
+    if (written_ == output_.size() && !is_last_piece_) {
+      output_.clear();
+      written_ = 0;
+      is_last_piece_ = exchange_.continue_reply(output_);
+    }
     if (written_ < output_.size()) {
       socket_.async_write_some(asio::buffer(output_) + written_,
                                [self = shared_from_this()](error_code error, std::size_t size) {
@@ -169,6 +205,10 @@ class Session : public std::enable_shared_from_this<Session> {
       return;
     }
     empty_out(output_);
+    written_ = 0;
+    if (page_bytes_ > 0) {
+      service_.counts.page_bytes -= std::exchange(page_bytes_, 0);
+    }
     if (keep_alive_) {
       begin_request();
     } else {
@@ -204,6 +244,8 @@ class Session : public std::enable_shared_from_this<Session> {
   std::size_t buffered_ = 0;
   std::string output_;
   std::size_t written_ = 0;
+  std::int64_t page_bytes_ = 0;
+  bool is_last_piece_ = true;
   bool keep_alive_ = false;
 };
 // NOLINTEND(misc-no-recursion)

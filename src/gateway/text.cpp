@@ -45,14 +45,19 @@ std::string percent_decoded(std::string_view text, bool plus_is_space) {
   return decoded;
 }
 
+std::pair<std::string, std::string> take_pair(std::string_view& form) {
+  const std::string_view pair = form.substr(0, form.find('&'));
+  const std::string_view name = pair.substr(0, pair.find('='));
+  form.remove_prefix(std::min(pair.size() + 1, form.size()));
+  return {percent_decoded(name, true),
+          percent_decoded(pair.substr(std::min(name.size() + 1, pair.size())), true)};
+}
+
 std::optional<std::string> form_value(std::string_view form, std::string_view name) {
   while (!form.empty()) {
-    const std::string_view pair = form.substr(0, form.find('&'));
-    const std::string_view key = pair.substr(0, pair.find('='));
-    if (percent_decoded(key, true) == name) {
-      return percent_decoded(pair.substr(std::min(key.size() + 1, pair.size())), true);
+    if (auto pair = take_pair(form); pair.first == name) {
+      return std::move(pair.second);
     }
-    form.remove_prefix(std::min(pair.size() + 1, form.size()));
   }
   return std::nullopt;
 }
@@ -88,17 +93,5 @@ std::string html_text(std::string_view text) {
 }
 
 std::string metric_label(std::string_view text) { return '"' + escaped(text, backslashed) + '"'; }
-
-void append_numbers(std::string& text, std::span<const std::int64_t> numbers,
-                    std::string_view quote) {
-  std::array<char, 20> digits{};
-  std::string_view separator;
-  for (const std::int64_t number : numbers) {
-    text.append(separator).append(quote);
-    text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
-    text.append(quote);
-    separator = ",";
-  }
-}
 
 }  // namespace snowflake::gateway

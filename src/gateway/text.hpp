@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -12,6 +11,9 @@ namespace snowflake::gateway {
 
 // A percent sign that starts no escape stands for itself.
 std::string percent_decoded(std::string_view text, bool plus_is_space);
+
+// Takes a name and its value off the front of a query string or a form.
+std::pair<std::string, std::string> take_pair(std::string_view& form);
 
 // The first value of that name in a query string or a form.
 std::optional<std::string> form_value(std::string_view form, std::string_view name);
@@ -25,9 +27,5 @@ bool is_utf8(std::string_view text);
 std::string json_string(std::string_view text);
 std::string html_text(std::string_view text);
 std::string metric_label(std::string_view text);
-
-// Appends the numbers with commas between them, each between two of `quote`.
-void append_numbers(std::string& text, std::span<const std::int64_t> numbers,
-                    std::string_view quote = "");
 
 }  // namespace snowflake::gateway

@@ -8,25 +8,17 @@ namespace {
 
 enum Form { kInJson, kSimple };
 
-// The segment that the request names, if its token is listed for it.
-std::optional<std::string> allowed_segment(Service& service, const Request& request) {
-  std::string name = request.parameter("bizType").value_or("");
-  if (service.tokens.allows(request.parameter("token").value_or(""), name)) {
-    return name;
+// TinyID always asks for a token, so its routes serve only the segments of the tokens file.
+bool open_listed(Service& service, Exchange& exchange) {
+  const std::string name = exchange.request.parameter("bizType").value_or("");
+  if (!service.tokens.guards(name)) {
+    ++service.counts.bad_tokens;
+    throw Error{"bizType is no segment of the tokens file", kBadToken};
   }
-  ++service.counts.bad_tokens;
-  return std::nullopt;
+  return service.open_segment(exchange, name);
 }
 
-bool refuse_token(Exchange& exchange, Form form) {
-  return form == kSimple
-             ? exchange.send(kPlainText, "")
-             : exchange.send(kJson, R"({"data":null,"code":5,"message":"token is error"})");
-}
-
-bool send_data(Exchange& exchange, const std::string& data) {
-  return exchange.send(kJson, R"({"data":)" + data + R"(,"code":200,"message":""})");
-}
+constexpr std::string_view kAfterList = R"(],"code":200,"message":""})";
 
 bool next_ids(Service& service, Exchange& exchange, Form form) {
   const std::string size = exchange.request.parameter("batchSize").value_or("");
@@ -34,27 +26,17 @@ bool next_ids(Service& service, Exchange& exchange, Form form) {
   if (!count) {
     return exchange.refuse(400, "batchSize is not an integer");
   }
-  const std::optional<std::string> name = allowed_segment(service, exchange.request);
-  if (!name) {
-    return refuse_token(exchange, form);
-  }
-  if (!service.open_segment(exchange, *name) ||
+  if (!open_listed(service, exchange) ||
       !service.draw_values(exchange, std::clamp<std::int64_t>(*count, 0, kLargestBatch))) {
     return false;
   }
-  std::string list;
-  append_numbers(list, exchange.values);
-  return form == kSimple ? exchange.send(kPlainText, std::move(list))
-                         : send_data(exchange, '[' + list + ']');
+  return form == kSimple ? exchange.send_numbers(kPlainText)
+                         : exchange.send_numbers(kJson, R"({"data":[)", "", kAfterList);
 }
 
 // TinyID's client hands out each x with currentId < x <= maxId and x % delta == remainder.
 bool next_range(Service& service, Exchange& exchange, Form form) {
-  const std::optional<std::string> name = allowed_segment(service, exchange.request);
-  if (!name) {
-    return refuse_token(exchange, form);
-  }
-  const std::optional<Range> range = service.open_segment(exchange, *name)
+  const std::optional<Range> range = open_listed(service, exchange)
                                          ? exchange.segment->reserve(exchange.wait, exchange.errand)
                                          : std::nullopt;
   if (!range) {
@@ -63,7 +45,8 @@ bool next_range(Service& service, Exchange& exchange, Form form) {
   // Each of its threads adds delta once more before it looks, and a sum that wraps passes the look.
   constexpr std::int64_t kMostThreads = 1 << 20;
   if (range->first < 0 || range->last() > INT64_MAX - kMostThreads * range->stride) {
-    throw Error{"segment \"" + *name + "\" is outside the range of TinyID's client", "2200H"};
+    throw Error{"segment \"" + exchange.segment_name + "\" is outside the range of TinyID's client",
+                "2200H"};
   }
   service.counts.segment_values += range->count;
   const std::int64_t before = range->first - 1;
@@ -76,9 +59,9 @@ bool next_range(Service& service, Exchange& exchange, Form form) {
     return exchange.send(kPlainText,
                          current + ',' + loading + ',' + max + ',' + delta + ',' + remainder);
   }
-  return send_data(exchange, R"({"maxId":)" + max + R"(,"loadingId":)" + loading +
-                                 R"(,"currentId":)" + current + R"(,"delta":)" + delta +
-                                 R"(,"remainder":)" + remainder + '}');
+  return exchange.send(kJson, R"({"data":{"maxId":)" + max + R"(,"loadingId":)" + loading +
+                                  R"(,"currentId":)" + current + R"(,"delta":)" + delta +
+                                  R"(,"remainder":)" + remainder + R"(},"code":200,"message":""})");
 }
 
 }  // namespace

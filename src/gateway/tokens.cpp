@@ -8,6 +8,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "client/segments.hpp"
+#include "core/ascii.hpp"
 #include "gateway/text.hpp"
 #include "protocol/error.hpp"
 
@@ -51,6 +53,36 @@ std::string plain(std::string_view text) {
   return result;
 }
 
+// Whether a word without quotes begins or ends as those of CSV, YAML or a word processor do.
+bool has_punctuation(std::string_view word) {
+  constexpr auto kMarks = std::to_array<std::string_view>(
+      {":", ",", ";", "|", "\"", "'", "`", "\u2018", "\u2019", "\u201C", "\u201D"});
+  return word.starts_with('=') || word == "-" ||
+         std::ranges::any_of(kMarks, [&](std::string_view mark) {
+           return word.starts_with(mark) || word.ends_with(mark);
+         });
+}
+
+// The words before a comment, each bare or between two quotes of one kind. Nothing if one is
+// neither.
+std::optional<std::vector<std::string_view>> words_of(std::string_view line) {
+  std::vector<std::string_view> words;
+  while (!(line = trim(line)).empty() && !line.starts_with('#')) {
+    const bool is_quoted = line.starts_with('"') || line.starts_with('\'');
+    const std::size_t end = is_quoted ? line.find(line[0], 1) : line.find_first_of(" \t#");
+    const std::string_view word = line.substr(0, end).substr(is_quoted ? 1 : 0);
+    if (is_quoted ? end == std::string_view::npos || word.empty() : has_punctuation(word)) {
+      return std::nullopt;
+    }
+    line.remove_prefix(word.size() + (is_quoted ? 2 : 0));
+    if (!line.empty() && line.find_first_of(" \t#") != 0) {
+      return std::nullopt;
+    }
+    words.push_back(word);
+  }
+  return words;
+}
+
 }  // namespace
 
 Tokens::Digest Tokens::digest_of(std::string_view token) {
@@ -62,6 +94,7 @@ Tokens::Digest Tokens::digest_of(std::string_view token) {
 std::size_t Tokens::load(const std::string& path) {
   std::istringstream lines(plain(read_file(path)));
   BySegment loaded;
+  Lines first_lines;
   std::size_t count = 0;
   std::string line;
   for (int number = 1; std::getline(lines, line); ++number) {
@@ -69,26 +102,46 @@ std::size_t Tokens::load(const std::string& path) {
       return Error{"line " + std::to_string(number) + " of tokens file \"" + path + "\" " + what,
                    "22P02", "", hint};
     };
-    line.resize(std::min(line.size(), line.find('#')));
-    if (!is_utf8(line) || line.find('\0') != std::string::npos) {
+    const auto words = words_of(line);
+    const auto is_text = [](std::string_view word) {
+      return is_utf8(word) && word.find('\0') == std::string_view::npos;
+    };
+    if (words ? !std::ranges::all_of(*words, is_text) : !is_text(line)) {
       throw problem("is not UTF-8", "Save the file as UTF-8.");
     }
-    std::istringstream words(line);
-    std::string token;
-    std::string segment;
-    if (!(words >> token)) {
+    if (words && words->empty()) {
       continue;
     }
-    if (std::string more; !(words >> segment) || words >> more) {
-      throw problem("does not have two words",
-                    "Write a token, white space and a segment's name. # starts a comment.");
+    if (!words || words->size() != 2) {
+      throw problem(words ? "does not have two words" : "has punctuation around a word",
+                    "Write a token, white space and a segment's name. Put a word that has spaces "
+                    "or punctuation between \" and \". # starts a comment.");
     }
-    loaded[segment].push_back(digest_of(token));
+    const std::string segment{words->back()};
+    if (segment.size() > client::kLongestName) {
+      throw problem("has a name of over 63 bytes", "Write the token first, and then the name.");
+    }
+    loaded[segment].push_back(digest_of(words->front()));
+    first_lines.emplace(segment, number);
     ++count;
   }
   const std::scoped_lock lock(mutex_);
+  for (const auto& [segment, digests] : by_segment_) {
+    loaded.try_emplace(segment);
+  }
   by_segment_.swap(loaded);
+  first_lines_.swap(first_lines);
   return count;
+}
+
+bool Tokens::guards(std::string_view segment) const {
+  const std::scoped_lock lock(mutex_);
+  return by_segment_.contains(segment);
+}
+
+Tokens::Lines Tokens::first_lines() const {
+  const std::scoped_lock lock(mutex_);
+  return first_lines_;
 }
 
 bool Tokens::allows(std::string_view token, std::string_view segment) const {

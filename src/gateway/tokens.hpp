@@ -1,6 +1,6 @@
 #pragma once
 
-// The tokens that TinyID's callers present. No message here quotes a line of the file.
+// The tokens that guard segments. No message here quotes a line of the file.
 
 #include <array>
 #include <map>
@@ -16,6 +16,14 @@ class Tokens {
   // Returns how many lines there are. Throws protocol::Error, and then keeps the tokens it had.
   std::size_t load(const std::string& path);
 
+  // A segment that a file has named stays guarded. Taking out its last token, or reading the file
+  // while it is being written, must not open it to everyone.
+  bool guards(std::string_view segment) const;
+
+  using Lines = std::map<std::string, int>;
+  // Where the file first names each segment.
+  Lines first_lines() const;
+
   bool allows(std::string_view token, std::string_view segment) const;
 
  private:
@@ -27,6 +35,7 @@ class Tokens {
 
   mutable std::mutex mutex_;
   BySegment by_segment_;
+  Lines first_lines_;
 };
 
 }  // namespace snowflake::gateway

@@ -17,12 +17,7 @@ std::size_t count_of(const Request& request) {
 }
 
 bool send_list(Exchange& exchange) {
-  Reply& reply = exchange.reply;
-  reply.type = kJson;
-  reply.body = R"({"ids":[)";
-  append_numbers(reply.body, exchange.values, "\"");
-  reply.body += "]}";
-  return true;
+  return exchange.send_numbers(kJson, R"({"ids":[)", "\"", "]}");
 }
 
 }  // namespace

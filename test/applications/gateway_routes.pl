@@ -28,11 +28,11 @@ sub create_segment {
           . " snowflake_grant_segment(\$\$$name\$\$, 'shard')");
 }
 create_segment($_, $segments{$_}) for keys %segments;
-$server->sql(q{SELECT snowflake_set_layout('leaf'), snowflake_create_segment('private')});
+$server->sql(q{SELECT snowflake_set_layout('leaf'), snowflake_create_segment('private'), snowflake_create_segment('ungranted')});
 
 my $tokens = PostgreSQL::Test::Utils::tempdir() . '/tokens';
-append_to_file($tokens, join '', map { "s3cret $_\n" } qw(tiny ranges strided late missing));
-append_to_file($tokens, "other order\n");
+append_to_file($tokens, join '', map { "s3cret $_\n" } qw(tiny ranges strided late missing ungranted));
+append_to_file($tokens, "other late\n");
 local $ENV{TZ} = 'UTC';
 my $gateway = Gateway->launch($registry, "--tokens=$tokens", '--node=366', '--wait=1min');
 
@@ -59,7 +59,7 @@ subtest 'Leaf' => sub {
     create_segment('order.id', 'start => 800000');
     ok(Server::wait_for('the exact name', sub { get('/api/segment/get/order.id') eq '200 800000' }), 'until it is made');
     is(get('/api/segment/get/%3Cb%3E%27%22%5C%0A%C3%BC+'), '200 70', 'a key is only text, and a plus is a plus');
-    fails("/api/segment/get/$_", 500, "unknown key $_") for 'missing', 'missing.id', '%00', '%FF', 'x' x 64;
+    fails("/api/segment/get/$_", 500, "unknown key $_") for 'absent', 'absent.id', '%00', '%FF', 'x' x 64;
     fails($_, 404, "no route $_") for '/API/segment/get/order', '/api/segment/get/', '/api/segment/get/a/b', '/';
 
     my ($id) = get('/api/snowflake/get/anything') =~ /^200 (\d+)\z/;
@@ -146,8 +146,56 @@ subtest 'its own' => sub {
     my $metrics = $gateway->request(GET => '/metrics')->{content};
     like($metrics, qr/^snowflake_gateway_ids_total 100002$/m,                                   'ids are counted');
     like($metrics, qr/^snowflake_gateway_segment_cached_values\{segment="<b>'\\"\\\\\\nü\+"\} 999$/m, 'a label is escaped');
-    unlike($metrics . get('/cache'), qr/missing/, 'unknown keys are not kept');
+    unlike($metrics . get('/cache'), qr/missing|absent/, 'unknown keys are not kept');
     is(join('', grep { !/^(?:# (?:HELP|TYPE) \w+ .+|\w+(?:\{\w+=".*"\})? -?\d+)$/ } split /^/, $metrics), '', 'each line is valid');
+};
+
+subtest 'tokens on every route' => sub {
+    my $bearer = sub { $gateway->request(GET => $_[0], { headers => { authorization => "bearer  $_[1]" } }) };
+    for my $route (qw(/v1/segments/tiny /api/segment/get/tiny /api/segment/get/tiny.id /v1/segments/missing)) {
+        fails("$route$_", 401, "$route$_") for '', '?token=other', '?token=';
+        is($bearer->($route, 'other')->{headers}{'www-authenticate'}, 'Bearer realm="snowflake"', 'nor with a wrong header');
+        next if $route =~ /missing/;
+        like(get("$route?token=s3cret"), qr/^200 /, 'its token is good as a parameter');
+        is($bearer->($route, 's3cret')->{status}, 200, 'and in the header');
+    }
+    like($bearer->('/tinyid/id/nextIdSimple?bizType=tiny', 's3cret')->{content}, qr/^\d+\z/, q{also on TinyID's routes});
+    for my $page (qw(/db /cache /metrics)) {
+        like(get("$page$_"), qr/\A(?!.*(?:tiny|private)).*v1\.0/s, "$page$_ shows the open segments only") for '', '?token=other';
+        like($bearer->($page, 's3cret')->{content}, qr/\A(?!.*private).*tiny/s, q{and a token's own});
+    }
+};
+
+subtest 'bodies' => sub {
+    my $post = sub {
+        my ($target, $type, $content) = @_;
+        my $response = $gateway->request(POST => $target, { content => $content, headers => { 'content-type' => $type } });
+        return $response->{status} == 200 ? scalar @{ decode_json($response->{content})->{ids} } : $response->{status};
+    };
+    for my $type (qw(application/json application/x-www-form-urlencoded text/plain)) {
+        is($post->('/v1/ids', $type, $_), 415, "$type: $_ is refused") for '{"count":5}', 'cuont=5', 'count=5&count=6', '5';
+        is($post->('/v1/ids', $type, "count=5\n"), 5, 'a form is read');
+    }
+    is($post->('/v1/ids?count=2', 'text/plain', 'count=5'), 415, 'unless the query says otherwise');
+};
+
+subtest 'the log' => sub {
+    my $logged = Gateway->launch($registry, "--tokens=$tokens", '--wait=1min');
+    my $began  = time;
+    is($logged->get('/tinyid/id/nextSegmentIdSimple?bizType=ungranted&token=s3cret'), '200 ', q{TinyID's client hears nothing});
+    like($logged->stderr, qr{Z ERROR 127\.0\.0\.1 /tinyid/id/nextSegmentIdSimple 200 42501 permission denied for segment "ungranted"},
+        'but the log has the cause');
+    $logged->get($_) for qw(/v1/segments/s3cret /api/segment/get/order&token=s3cret /s3cret /v1/ids?count=s3cret
+      /tinyid/id/nextId?bizType=s3cret&token=tiny /v1/segments/order?token=s3cret&count=0 /v1/segments/late?token=s3cret2);
+    $logged->get('/api/segment/get/tiny') for 1 .. 200;
+    Server::wait_for('a warning', sub { $logged->stderr =~ /WARNING line 5 of the tokens file names no segment/ });
+    my $periods = 2 + (time - $began) / 10;
+    is($logged->stop, '', 'it stops');
+    my @lines = split /\n/, $logged->stderr;
+    is(join("\n", grep { !/^\d{4}-\d\d-\d\dT[\d:.]+Z (?:INFO|WARNING|ERROR) \S/ } @lines), '', 'each line has a time and a level');
+    my $refusals = grep { m{/api/segment/get/ 401 28P01 segment "tiny" needs} } @lines;
+    ok($refusals >= 10 && $refusals <= 10 * $periods, 'a flood is cut short');
+    unlike("@lines", qr/s3cret/, 'a token is not logged, wherever it was put');
 };
 
 subtest 'a choice of routes' => sub {
@@ -155,6 +203,10 @@ subtest 'a choice of routes' => sub {
     is(join(' ', map { $only->request(GET => $_)->{status} } qw(/api/segment/get/order /db /v1/ids /healthz)),
         '404 404 200 200', q{leaves out Leaf's});
     like($only->get('/tinyid/id/nextId?bizType=tiny&token='), qr/"code":5/, 'without a tokens file no token is good');
+    is($only->stop, '', 'it stops');
+    $only = Gateway->launch($registry, '--routes=leaf-segments,v1-segments', '--wait=1min');
+    is(join(' ', map { $only->request(GET => $_)->{status} } qw(/api/segment/get/order /v1/segments/order /v1/ids /api/snowflake/get/x)),
+        '200 200 404 404', 'or those of ids');
     is($only->stop, '', 'it stops');
 };
 

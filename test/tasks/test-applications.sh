@@ -1,7 +1,9 @@
 # shellcheck shell=bash disable=SC2154
 # The gateway, the library's examples, the library under TSan, and a short chaos run of both.
 # Arguments name TAP files, and then only those run.
-need_packages libboost-dev python3
+need_packages libboost-dev pgbouncer python3
+# One test holds a thousand connections.
+(($(ulimit -Sn) >= 4096)) || ulimit -Sn 4096
 export LIBRARY=yes GATEWAY=yes
 prepare_installation
 if (($#)); then
