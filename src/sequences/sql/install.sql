@@ -15,14 +15,15 @@ BEGIN
     LEFT JOIN pg_namespace n ON (n.tableoid, n.oid) = (d.classid, d.objid), pg_identify_object(d.classid, d.objid, 0) o
     WHERE e.extname = 'snowflake_sequences' AND o.type <> 'type' ORDER BY o.type = 'event trigger'
   LOOP
+    -- First, or a dump would take the new owner's rights for a change.
+    EXECUTE format('ALTER %s %s OWNER TO %s', item.type, item.identity, 10::regrole);
     FOR grantee IN
       SELECT 'PUBLIC' WHERE item.type <> 'event trigger'
       UNION
-      SELECT a.grantee::regrole::text FROM aclexplode(item.rights) a WHERE a.grantee NOT IN (0, a.grantor)
+      SELECT a.grantee::regrole::text FROM aclexplode(item.rights) a WHERE a.grantee NOT IN (0, 10, a.grantor)
     LOOP
       EXECUTE format('REVOKE ALL ON %s %s FROM %s', replace(item.type, 'view', 'table'), item.identity, grantee);
     END LOOP;
-    EXECUTE format('ALTER %s %s OWNER TO %s', item.type, item.identity, 10::regrole);
   END LOOP;
 END
 $$;
