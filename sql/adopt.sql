@@ -33,6 +33,11 @@ INSERT INTO lines VALUES (2, 1);
 INSERT INTO "Line ""notes""" VALUES (2, 1);
 INSERT INTO events VALUES (2, 1);
 
+-- These are obstacles, until they are mended or accepted.
+SELECT note FROM snowflake_adopt('orders', dry_run => true) WHERE note LIKE '%accept%';
+DROP FUNCTION new_order;
+ALTER TABLE audit DROP "orderId", DROP first_order_id, DROP order_ids;
+
 -- Without a claim the dry run says so, and the real run refuses.
 SELECT note FROM snowflake_adopt('orders', dry_run => true) WHERE note LIKE 'obstacle%';
 SELECT snowflake_adopt('orders');
@@ -98,7 +103,37 @@ SELECT count(*) FROM snowflake_adopt('orders');
 CREATE TABLE refunds (order_id int REFERENCES orders);
 SELECT statement FROM snowflake_adopt('orders') WHERE statement IS NOT NULL;
 DROP TABLE orders, lines, "Line ""notes""", events, audit, refunds, quotes CASCADE;
-DROP FUNCTION new_order;
+
+-- The old sequence stays owned and gives no number, until it is put back as the manual says.
+CREATE TABLE fenced (id serial PRIMARY KEY);
+INSERT INTO fenced DEFAULT VALUES;
+SELECT count(*) > 0 FROM snowflake_adopt('fenced');
+SELECT pg_get_serial_sequence('fenced', 'id');
+\set VERBOSITY sqlstate
+INSERT INTO fenced VALUES (nextval('fenced_id_seq'));
+SELECT setval('fenced_id_seq', max(id)) FROM fenced;
+\set VERBOSITY default
+ALTER SEQUENCE fenced_id_seq NO MINVALUE NO MAXVALUE START 1 RESTART;
+SELECT setval('fenced_id_seq', max(id)) FROM fenced;
+ALTER TABLE fenced ALTER id SET DEFAULT nextval('fenced_id_seq');
+INSERT INTO fenced DEFAULT VALUES RETURNING id;
+
+-- A shared sequence is fenced with the last key that uses it.
+CREATE TABLE sharer (id int PRIMARY KEY DEFAULT nextval('fenced_id_seq'));
+SELECT count(*) FROM snowflake_adopt('fenced') WHERE note LIKE 'fenced%';
+SELECT count(*) FROM snowflake_adopt('sharer') WHERE note LIKE 'fenced%';
+DROP TABLE fenced, sharer;
+
+-- widen_only widens the sequence of a key that is bigint already.
+CREATE TABLE short (id serial PRIMARY KEY);
+ALTER TABLE short ALTER id TYPE bigint;
+CREATE TABLE capped (id bigint GENERATED ALWAYS AS IDENTITY (MAXVALUE 2147483647) PRIMARY KEY);
+CREATE TABLE chosen (id bigint GENERATED ALWAYS AS IDENTITY (MAXVALUE 5000) PRIMARY KEY);
+SELECT statement, note FROM unnest('{short,capped,chosen}'::regclass[]) t, snowflake_adopt(t, widen_only => true);
+SELECT setval('short_id_seq', 2147483647), setval('capped_id_seq', 2147483647);
+INSERT INTO short DEFAULT VALUES RETURNING id;
+INSERT INTO capped DEFAULT VALUES RETURNING id;
+DROP TABLE short, capped, chosen;
 
 -- Both kinds of identity. The application has no right but INSERT.
 CREATE TABLE always (id smallint GENERATED ALWAYS AS IDENTITY PRIMARY KEY);

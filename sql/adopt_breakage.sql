@@ -1,4 +1,4 @@
--- What snowflake_adopt says will break, and also, widen_only and force.
+-- What snowflake_adopt says will break, and also, accept, widen_only and force.
 CREATE EXTENSION snowflake;
 \pset format unaligned
 \pset tuples_only on
@@ -10,7 +10,7 @@ SET search_path = s, public;
 -- widen_only needs no claim, and keeps a sequence or an identity, now as wide as the key.
 CREATE TABLE early (id serial PRIMARY KEY, twin int GENERATED ALWAYS AS IDENTITY);
 CREATE FUNCTION newest() RETURNS int LANGUAGE sql AS 'SELECT max(id) FROM early';
-SELECT statement, regexp_replace(note, '\d+ \w+', 'SIZE') FROM snowflake_adopt('early', widen_only => true);
+SELECT statement, regexp_replace(note, '\d+ (kB|bytes)', 'SIZE') FROM snowflake_adopt('early', widen_only => true);
 SELECT setval('early_id_seq', 5000000000);
 INSERT INTO early DEFAULT VALUES RETURNING id;
 SELECT count(*) FROM snowflake_adopt('early', widen_only => true);
@@ -50,14 +50,56 @@ DECLARE total int; wide bigint;
 BEGIN
   -- SELECT id::int FROM t;
   RAISE NOTICE 'bump(1, id) FROM t';
-  SELECT count(id)::int, max(id) INTO total, wide FROM t WHERE either(id) = 1 AND (id % 16)::int = n;
-  SELECT l.id INTO total FROM t JOIN t_log l USING (label);
+  SELECT max(id) INTO wide FROM t WHERE either(id) = 1 AND (id % 16)::int = n;
+  SELECT count(id)::int INTO total FROM t WHERE id = wide;
+  total := total + (SELECT n FROM t WHERE label = 'one');
+  IF total > 3 THEN
+    UPDATE t SET n = n + 1, label = lpad(id::text, 20) WHERE id = wide;
+  END IF;
   RETURN total;
 END $$;
 SELECT note FROM snowflake_adopt('t', dry_run => true) WHERE statement IS NULL;
 SELECT note FROM snowflake_adopt('t', NULL, true, '{t_log.id, s.notes.subject}', true, false)
 WHERE note LIKE 'obstacle%';
 DROP SCHEMA s CASCADE;
+CREATE SCHEMA s;
+
+-- Ids that go through arrays, dynamic SQL, records, views, aliases and other functions.
+CREATE SCHEMA other;
+CREATE TABLE t (id serial PRIMARY KEY, path text);
+CREATE TABLE c (ref int REFERENCES t);
+CREATE TABLE tally (entry int, n int);
+CREATE VIEW renamed AS SELECT id AS number FROM t;
+CREATE FUNCTION touch(int[]) RETURNS void LANGUAGE sql AS '';
+CREATE FUNCTION other.touch(int[]) RETURNS void LANGUAGE sql AS '';
+CREATE FUNCTION parts(path text) RETURNS bigint[] LANGUAGE sql AS $$
+  /* Over
+     two lines. */
+  SELECT string_to_array(path, '.')::int[]$$;
+CREATE FUNCTION other.parts(path text) RETURNS bigint[] LANGUAGE sql AS 'SELECT ARRAY[path::int]';
+CREATE FUNCTION by_array() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM other.touch(ARRAY[OLD.ref]); RETURN OLD; END';
+CREATE FUNCTION by_execute() RETURNS trigger LANGUAGE plpgsql
+  AS $$DECLARE n int; BEGIN EXECUTE 'SELECT $1.' || TG_ARGV[0] INTO n USING NEW; RETURN NEW; END$$;
+CREATE FUNCTION by_call() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM s.parts(NEW.path); RETURN NEW; END';
+CREATE TRIGGER a AFTER DELETE ON c FOR EACH ROW EXECUTE FUNCTION by_array();
+CREATE TRIGGER b AFTER INSERT ON c FOR EACH ROW EXECUTE FUNCTION by_execute('ref');
+CREATE TRIGGER c AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION by_call();
+CREATE FUNCTION by_record() RETURNS void LANGUAGE plpgsql
+  AS 'DECLARE r record; BEGIN SELECT * INTO r FROM t; PERFORM hashint4(r.id + 1); END';
+CREATE FUNCTION by_view() RETURNS void LANGUAGE sql AS 'UPDATE tally SET entry = (SELECT max(number) FROM renamed)';
+CREATE FUNCTION by_alias() RETURNS int LANGUAGE sql AS 'SELECT x FROM (SELECT id AS x FROM t) y';
+CREATE FUNCTION by_variable() RETURNS void LANGUAGE plpgsql
+  AS 'DECLARE v bigint := (SELECT max(id) FROM t); BEGIN INSERT INTO tally (n, entry) VALUES (1, v); END';
+CREATE FUNCTION newest() RETURNS bigint LANGUAGE sql AS 'SELECT max(id) FROM t';
+CREATE FUNCTION by_result() RETURNS void LANGUAGE plpgsql AS 'DECLARE v tally.n%TYPE; BEGIN v := newest(); UPDATE tally SET n = v; END';
+CREATE FUNCTION by_sequence() RETURNS bigint LANGUAGE sql AS $$SELECT currval('t_id_seq')$$;
+SELECT regexp_replace(note, ' Use bigint.*', '') FROM snowflake_adopt('t', dry_run => true) WHERE statement IS NULL;
+SELECT substring(note FROM '.*accept (.*)') FROM snowflake_adopt('t', dry_run => true, widen_only => true) WHERE note LIKE 'obstacle%';
+-- A name is accepted with or without its schema and its arguments, and accepts nothing else.
+SELECT substring(note FROM '.*accept (.*)') FROM snowflake_adopt('t', dry_run => true,
+  accept => '{by_array, s.by_execute, " S.Parts (text) ", "by_record()", other.by_view, by_al, by_variable, by_result, NULL}')
+WHERE statement IS NULL;
+DROP SCHEMA s, other CASCADE;
 CREATE SCHEMA s;
 
 -- Expressions, on a key that is bigint already.
@@ -79,10 +121,11 @@ CREATE TABLE "Posts" (author_id int, created_by int, thing_type text, thing_id i
 SELECT t, note FROM unnest('{people,shop_product,nodes}'::regclass[]) t, snowflake_adopt(t, dry_run => true)
 WHERE statement IS NULL;
 INSERT INTO "Posts" (person_id, "personIds") VALUES (1.5, '{1,2}');
-SELECT snowflake_adopt('people', also => ARRAY['"Posts".person_id']);
+SELECT snowflake_adopt('people', also => ARRAY['"Posts".person_id'], force => true);
 UPDATE "Posts" SET person_id = 2;
 SELECT statement FROM snowflake_adopt('people',
-  also => ARRAY['"Posts".person_id', ' S."Posts"."personIds" ', '"Posts".first_person_id'])
+  also => ARRAY['"Posts".person_id', ' S."Posts"."personIds" ', '"Posts".first_person_id'],
+  accept => '{Posts.author_id, Posts.created_by, Posts.thing_id}')
 WHERE rewrites;
 SELECT person_id, "personIds" FROM "Posts";
 SELECT snowflake_adopt('people', also => '{Posts.author_id}');
@@ -90,6 +133,16 @@ SELECT snowflake_adopt('people', also => '{people.name}');
 SELECT snowflake_adopt('people', also => '{author_id}');
 SELECT snowflake_adopt('people', also => '{NULL}');
 SELECT snowflake_adopt('people', also => ARRAY['"Posts".title']);
+
+-- The checkup reports what was neither widened nor accepted, and so does a later run.
+SELECT count(*) FROM snowflake_checkup() WHERE problem LIKE '%narrow%';
+CREATE TABLE person_emails (person_id int, owner int REFERENCES people);
+SELECT problem FROM snowflake_checkup() WHERE problem LIKE '%narrow%';
+ALTER TABLE person_emails DROP owner;
+SELECT snowflake_adopt('people');
+SELECT statement FROM snowflake_adopt('people', accept => '{person_emails.person_id}');
+SELECT count(*) FROM snowflake_checkup() WHERE problem LIKE '%narrow%';
+DROP TABLE "Posts";
 
 -- An inherited key does not end a loop of dry runs.
 CREATE TABLE heir () INHERITS (nodes);

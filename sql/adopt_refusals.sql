@@ -61,6 +61,8 @@ CREATE TABLE typed OF shape (FOREIGN KEY (ref) REFERENCES t);
 CREATE TABLE mother (ref int REFERENCES t);
 CREATE TABLE father (ref int);
 CREATE TABLE child () INHERITS (mother, father);
+CREATE INDEX ranges ON details USING brin (id int4_minmax_multi_ops);
+CREATE INDEX plain_ranges ON details USING brin (id);
 CREATE TABLE archive (old_rows t[]);
 CREATE FUNCTION newest() RETURNS int RETURN (SELECT max(id) FROM t);
 CREATE VIEW v AS SELECT id FROM t;
@@ -87,7 +89,7 @@ CREATE VIEW egg AS SELECT a FROM hen;
 CREATE OR REPLACE VIEW hen AS SELECT a FROM pairs UNION TABLE egg;
 SELECT snowflake_adopt('pairs', 'a');
 
--- Copies elsewhere only get a warning.
+-- Copies elsewhere must be widened first.
 RESET SESSION AUTHORIZATION;
 CREATE TABLE published (id int PRIMARY KEY);
 CREATE PUBLICATION regress_feed FOR TABLE published;

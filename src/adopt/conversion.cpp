@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "adopt/advice.hpp"
 #include "adopt/output.hpp"
 
 namespace snowflake::adopt {
@@ -13,8 +14,6 @@ using namespace std::chrono_literals;
 constexpr Micros kBatchTime = 100ms;
 // Without a limit, a batch would grow over empty pages, and then meet full ones.
 constexpr std::int64_t kMostPages = 256;
-
-enum TaskColumn { kKind, kTitle, kStatements, kWhole };
 
 std::string as_flag(const Text& flag) { return flag ? "true" : "false"; }
 
@@ -35,7 +34,7 @@ class BackOff {
  public:
   void wait(const std::string& reason) {
     if (uptime() >= next_message_) {
-      print("    will try again: " + reason);
+      print("    " + reason);
       next_message_ = uptime() + 10s;
     }
     nap(pause_);
@@ -55,83 +54,53 @@ class BackOff {
 Converter::Converter(const Options& options)
     : options_(options),
       session_(options),
-      lock_timeout_(options.lock_timeout.value_or("250ms")),
-      pause_(session_.interval("--pause", options.pause.value_or("0"), 0s)) {
-  session_.interval("--lock-timeout", lock_timeout_, 1ms);
-}
+      lock_timeout_(std::to_string(options.lock_timeout.count()) + " microseconds") {}
 
-bool Converter::convert(const std::string& relation) {
-  request_ =
-      session_
-          .query(
-              "SELECT snowflake_internal.online_request($1::oid::regclass, $2::name, $3::text[],"
-              " $4::bool, $5::bool, $6::name[])",
-              {relation, options_.column, as_array(options_.also), as_flag(options_.widen_only),
-               as_flag(options_.force), session_.schemas()})
-          .text();
-  std::set<std::string> sequences;
-  const bool is_clear = options_.abort || advise(sequences);
-  if (!is_clear) {
-    throw Error{"the obstacles above are in the way"};
-  }
-  Result tasks = list_tasks();
-  if (tasks.empty()) {
-    print("  nothing to do");
-    return false;
-  }
-  if (options_.dry_run) {
-    for (int row = 0; row < tasks.rows(); ++row) {
-      print("  would " + tasks.text(kTitle, row));
-    }
-    return true;
-  }
-  run_tasks(std::move(tasks));
-  old_sequences_.merge(sequences);
-  return true;
-}
-
-// Returns whether there is no obstacle. A warning that several tables share is given once.
-bool Converter::advise(std::set<std::string>& sequences) {
-  const Result advice = session_.query(
-      "SELECT * FROM snowflake_internal.online_advice($1::snowflake_internal.request)", {request_});
-  bool is_clear = true;
-  for (int row = 0; row < advice.rows(); ++row) {
-    const std::string kind = advice.text(0, row);
-    const std::string text = advice.text(1, row);
-    if (kind == "sequence") {
-      sequences.insert(text);
-    } else if (kind != "warning" || warnings_.insert(text).second) {
-      print(("  " + kind).append(": ").append(text));
-    }
-    is_clear = is_clear && kind != "obstacle";
-  }
-  return is_clear;
-}
-
-Result Converter::list_tasks() {
-  return session_.query(
-      "SELECT kind, title, statements[1], t"
-      " FROM snowflake_internal.online_tasks($1::snowflake_internal.request, $2::bool) t",
-      {request_, as_flag(options_.abort)});
-}
-
-// What follows a swap is known only once the swap is done, so the tasks are then listed again.
-void Converter::run_tasks(Result tasks) {
-  for (; !tasks.empty(); tasks = list_tasks()) {
-    for (int row = 0; row < tasks.rows(); ++row) {
-      const std::string kind = tasks.text(kKind, row);
-      print("  " + tasks.text(kTitle, row));
-      if (kind == "fill") {
-        fill(tasks.text(kWhole, row));
-      } else if (kind == "alone") {
-        session_.execute(tasks.text(kStatements, row));
-      } else {
-        run_with_locks(tasks.text(kWhole, row));
-      }
-      if (kind == "swap") {
-        break;
+// What follows a round of tasks is known only once they are done, so the plan is then made again.
+int Converter::convert(const std::vector<std::string>& relations) {
+  const Result request = session_.query(
+      "SELECT r, r.widen_only, r.path FROM snowflake_internal.online_request($1::oid[], $2::name,"
+      " $3::text[], $4::bool, $5::bool, $6::text[], $7::bool, $8::bool, $9::name[]) r",
+      {as_array(relations), options_.column, as_array(options_.also), as_flag(options_.widen_only),
+       as_flag(options_.force), as_array(options_.accept), as_flag(options_.move_columns),
+       as_flag(options_.also_suggested), session_.schemas()});
+  request_ = request.text(0);
+  widen_only_ = request.text(1);
+  path_ = request.text(2);
+  Advice advice;
+  int changed = 0;
+  for (bool is_done = false; !is_done;) {
+    const Result plan = session_.query(
+        "SELECT * FROM snowflake_internal.online_plan($1::snowflake_internal.request, $2::bool,"
+        " $3::bool)",
+        {request_, as_flag(options_.abort), as_flag(options_.dry_run)});
+    advice.give(plan);
+    is_done = true;
+    for (int row = 0; row < plan.rows(); ++row) {
+      if (plan.cell(row, kTask) != nullptr) {
+        print((options_.dry_run ? "  would " : "  ") + plan.text(kTitle, row));
+        changed = std::max({changed, advice.keys_to_change(), 1});
+        if (!options_.dry_run) {
+          run(plan, row);
+          is_done = false;
+        }
       }
     }
+  }
+  advice.sum_up();
+  return changed;
+}
+
+void Converter::run(const Result& plan, int row) {
+  const std::string kind = plan.text(kKind, row);
+  if (kind == "fill") {
+    fill(plan.text(kDetail, row));
+  } else if (kind == "wait") {
+    wait_for_snapshots(plan.text(kDetail, row));
+  } else if (kind == "alone") {
+    session_.execute(plan.text(kDetail, row));
+  } else {
+    run_with_locks(plan.text(kTask, row));
   }
 }
 
@@ -139,31 +108,47 @@ void Converter::run_with_locks(const std::string& task) {
   const std::string statement =
       session_
           .query(
-              "SELECT snowflake_internal.task_statement($1::snowflake_internal.request,"
-              " $2::snowflake_internal.task, $3::interval)",
-              {request_, task, lock_timeout_})
+              "SELECT snowflake_internal.task_statement($1::snowflake_internal.task, $2::bool,"
+              " $3::interval)",
+              {task, widen_only_, lock_timeout_})
           .text();
   for (BackOff back_off; const Text refusal = session_.execute(statement);) {
-    back_off.wait(*refusal);
+    back_off.wait("will try again: " + *refusal);
   }
 }
 
-void Converter::fill(const std::string& task) {
+void Converter::wait_for_snapshots(const std::string& marker) {
+  for (BackOff back_off;;) {
+    session_.execute("VACUUM " + marker);
+    const std::string holders =
+        session_.query("SELECT snowflake_internal.older_snapshots($1::regclass)", {marker}).text();
+    if (holders.empty()) {
+      return;
+    }
+    back_off.wait("waiting for " + holders);
+  }
+}
+
+void Converter::fill(const std::string& relation) {
   Progress progress;
   BackOff back_off;
+  std::int64_t done = 0;
+  std::int64_t total = 0;
+  std::string file = "0";
   for (std::int64_t pages = 1;;) {
     const Uptime start = uptime();
     const Result batch = session_.query(
-        "SELECT * FROM snowflake_internal.fill($1::snowflake_internal.request, "
-        "$2::snowflake_internal.task,"
-        " $3::bigint, $4::interval)",
-        {request_, task, std::to_string(pages), lock_timeout_});
+        "SELECT * FROM snowflake_internal.fill($1::oid, $2, $3::bigint, $4::interval, $5::bigint,"
+        " $6::bigint, $7::oid)",
+        {relation, path_, std::to_string(pages), lock_timeout_, std::to_string(done),
+         std::to_string(total), file});
     const Micros took = std::max<Micros>(uptime() - start, 1ms);
-    const std::int64_t done = std::stoll(batch.text(0));
-    const std::int64_t total = std::stoll(batch.text(1));
-    if (batch.text(2) == "t") {
+    done = std::stoll(batch.text(0));
+    total = std::stoll(batch.text(1));
+    file = batch.text(2);
+    if (batch.text(3) == "t") {
       pages = std::max<std::int64_t>(pages / 4, 1);
-      back_off.wait("another transaction holds a lock on a row or the table");
+      back_off.wait("will try again: another transaction holds a lock on a row or the table");
       continue;
     }
     if (done == total) {
@@ -172,7 +157,7 @@ void Converter::fill(const std::string& task) {
     back_off.reset();
     progress.show(done, total);
     pages = std::clamp<std::int64_t>(pages * kBatchTime / took, 1, std::min(2 * pages, kMostPages));
-    nap(pause_);
+    nap(options_.pause);
   }
 }
 

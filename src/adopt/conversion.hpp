@@ -1,8 +1,7 @@
 #pragma once
 
-// Converting one key. The server plans each task: see src/schema/internal/adopt/online/journal.sql.
-
-#include <set>
+// Converting keys by one plan. The server plans each task: see
+// src/schema/internal/adopt/online/journal.sql.
 
 #include "adopt/session.hpp"
 
@@ -14,25 +13,21 @@ class Converter {
 
   Session& session() { return session_; }
 
-  // Whether there was anything to do. Throws Error, also for an obstacle.
-  bool convert(const std::string& relation);
-
-  // Those that converted keys drew from.
-  const std::set<std::string>& old_sequences() const { return old_sequences_; }
+  // Returns how many of the tables, given as oids, needed a change. Throws Error, also for an
+  // obstacle.
+  int convert(const std::vector<std::string>& relations);
 
  private:
-  bool advise(std::set<std::string>& sequences);
-  Result list_tasks();
-  void run_tasks(Result tasks);
+  void run(const Result& plan, int row);
   void run_with_locks(const std::string& task);
-  void fill(const std::string& task);
+  void fill(const std::string& relation);
+  void wait_for_snapshots(const std::string& marker);
 
   const Options& options_;
   Session session_;
   std::string lock_timeout_;
-  Micros pause_;
-  std::string request_;  // a snowflake_internal.request, as text
-  std::set<std::string> warnings_, old_sequences_;
+  std::string request_;            // a snowflake_internal.request, as text
+  std::string widen_only_, path_;  // two of its fields
 };
 
 }  // namespace snowflake::adopt

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cstdio>
+#include <set>
 
 #include "adopt/conversion.hpp"
 #include "adopt/output.hpp"
@@ -8,65 +10,58 @@ namespace {
 
 enum ExitStatus { kSuccess = 0, kFailure = 1, kBadUsage = 2 };
 
-struct Table {
-  std::string oid, name;
-  bool has_generated_key = true;
+struct Choice {
+  std::vector<std::string> oids;
+  int skipped = 0;
 };
 
 // Every name is looked up first, so that a misspelt one stops the run before it changes anything.
-std::vector<Table> choose_tables(Session& session, const Options& options) {
-  std::vector<Table> tables;
+Choice choose_tables(Session& session, const Options& options) {
+  Choice choice;
   for (const std::string& name : options.tables) {
-    const std::string oid = session.look_up(name, "regclass");
-    tables.push_back({oid, session.query("SELECT $1::oid::regclass", {oid}).text()});
+    choice.oids.push_back(session.look_up(name, "regclass"));
   }
-  if (options.schema) {
-    const Result rows = session.query(
-        "SELECT relation::oid, * FROM snowflake_internal.online_tables($1::oid::regnamespace)",
-        {session.look_up(*options.schema, "regnamespace")});
-    for (int row = 0; row < rows.rows(); ++row) {
-      tables.push_back({rows.text(0, row), rows.text(1, row), rows.text(2, row) == "t"});
+  if (!options.schema) {
+    return choice;
+  }
+  std::set<std::string> excluded;
+  for (const std::string& name : options.exclude) {
+    excluded.insert(session.look_up(name, "regclass"));
+  }
+  const Result rows = session.query(
+      "SELECT relation::oid, * FROM snowflake_internal.online_tables($1::oid::regnamespace)",
+      {session.look_up(*options.schema, "regnamespace")});
+  for (int row = 0; row < rows.rows(); ++row) {
+    const std::string framework = rows.text(3, row);
+    const std::string reason =
+        excluded.contains(rows.text(0, row))   ? "it is excluded"
+        : rows.text(2, row) != "t"             ? "it has no generated integer key of its own"
+        : !framework.empty() && !options.abort ? framework + " fixes the type of its key"
+                                               : "";
+    if (reason.empty()) {
+      choice.oids.push_back(rows.text(0, row));
+    } else {
+      print("  skipped " + rows.text(1, row) + ": " + reason);
+      ++choice.skipped;
     }
   }
-  return tables;
+  return choice;
 }
 
 int convert_all(const Options& options) {
   Converter converter(options);
-  const std::vector<Table> tables = choose_tables(converter.session(), options);
+  const Choice choice = choose_tables(converter.session(), options);
+  const int chosen = static_cast<int>(choice.oids.size());
   int changed = 0;
-  int unchanged = 0;
-  int skipped = 0;
-  std::string failed;
-  for (const Table& table : tables) {
-    print(table.name);
-    if (!table.has_generated_key) {
-      print("  skipped: it has no generated integer key of its own");
-      ++skipped;
-      continue;
-    }
-    try {
-      ++(converter.convert(table.oid) ? changed : unchanged);
-    } catch (const Error& error) {
-      complain(table.name + ": " + error.text());
-      if (error.is("08") || error.is("57")) {
-        throw Error{"stopped. Run it again to go on from here."};
-      }
-      failed += (failed.empty() ? "" : ", ") + table.name;
-    }
+  // The tables may belong to several conversions, and one plan undoes one of them.
+  for (int more = chosen; more > 0; more = options.abort && !options.dry_run ? more : 0) {
+    more = converter.convert(choice.oids);
+    changed = std::min(changed + more, chosen);
   }
-  const char* verb = options.abort ? "aborted" : "converted";
-  print(std::to_string(changed) + (options.dry_run ? " would be " : " ") + verb + ", " +
-        std::to_string(unchanged) + " with nothing to do, " + std::to_string(skipped) +
-        " skipped, " + (failed.empty() ? "none failed" : "and these failed: " + failed));
-  std::string sequences;
-  for (const std::string& name : converter.old_sequences()) {
-    sequences += (sequences.empty() ? "" : ", ") + name;
-  }
-  if (!sequences.empty()) {
-    print("Once nothing calls them: DROP SEQUENCE " + sequences + ";");
-  }
-  return failed.empty() ? kSuccess : kFailure;
+  print(std::to_string(changed) + (options.dry_run ? " would be " : " ") +
+        (options.abort ? "aborted, " : "converted, ") + std::to_string(chosen - changed) +
+        " with nothing to do, " + std::to_string(choice.skipped) + " skipped");
+  return kSuccess;
 }
 
 }  // namespace

@@ -14,15 +14,31 @@ constexpr Micros kForever = 24h * 365;
 
 // The first of these are snowflake_adopt()'s own. A role's timeouts would end a build or a pause.
 // Without the last, a server would go on building an index for a program that has been killed.
-constexpr const char* kSettings = R"(
-  SELECT pg_catalog.set_config(name, value, false) FROM (VALUES
-    ('search_path', 'pg_catalog, pg_temp'), ('DateStyle', 'ISO'), ('extra_float_digits', '3'),
-    ('array_nulls', 'on'), ('transform_null_equals', 'off'), ('default_tablespace', ''),
-    ('standard_conforming_strings', 'on'), ('jit', 'off'), ('client_min_messages', 'warning'),
-    ('default_transaction_isolation', 'read committed'), ('statement_timeout', '0'),
-    ('lock_timeout', '0'), ('idle_session_timeout', '0'), ('snowflake_adopt.online', 'on'),
-    ('client_connection_check_interval', '500')
-  ) s(name, value))";
+// Not every version has each setting, and a server on Windows refuses the last.
+constexpr const char* kSettings = R"(DO $$
+  DECLARE
+    s record;
+  BEGIN
+    FOR s IN VALUES
+      ('search_path', 'pg_catalog, pg_temp'), ('DateStyle', 'ISO'), ('extra_float_digits', '3'),
+      ('array_nulls', 'on'), ('transform_null_equals', 'off'), ('default_tablespace', ''),
+      ('standard_conforming_strings', 'on'), ('jit', 'off'), ('client_min_messages', 'warning'),
+      ('default_transaction_isolation', 'read committed'), ('statement_timeout', '0'),
+      ('lock_timeout', '0'), ('idle_session_timeout', '0'), ('transaction_timeout', '0'),
+      ('idle_in_transaction_session_timeout', '0'), ('snowflake_adopt.online', 'on'),
+      ('client_connection_check_interval', '500')
+    LOOP
+      BEGIN
+        PERFORM pg_catalog.set_config(s.column1, s.column2, false);
+      EXCEPTION WHEN undefined_object OR invalid_parameter_value THEN
+        NULL;
+      END;
+    END LOOP;
+  END $$)";
+
+std::string backend_of(protocol::Connection& connection) {
+  return connection.query("SELECT pg_catalog.pg_backend_pid()").text();
+}
 
 }  // namespace
 
@@ -37,21 +53,51 @@ protocol::ConnectionSettings Session::settings(const Options& options) {
       print(notice);
     }
   };
+  if (settings.ask_password) {
+    settings.ask_password = [this, ask = settings.ask_password] {
+      return password_ ? password_ : password_ = ask();
+    };
+  }
   return settings;
 }
 
 Session::Session(const Options& options)
-    : connection_(settings(options)), only_reads_(options.dry_run) {
-  connect();
-}
-
-void Session::connect() {
+    : settings_(settings(options)), connection_(settings_), only_reads_(options.dry_run) {
   connection_.open(uptime() + protocol::kPatience);
   connection_.open(uptime() + kForever);
+  if (only_reads_) {
+    connection_.query("BEGIN ISOLATION LEVEL READ COMMITTED, READ ONLY");
+  } else {
+    refuse_pooler();
+  }
   schemas_ = connection_.query("SELECT pg_catalog.current_schemas(true)").text();
   connection_.query(kSettings);
   if (!only_reads_) {
     take_turn();
+  }
+}
+
+// A transaction pooler soon gives this connection another backend, or its backend to a second one.
+void Session::refuse_pooler() {
+  const std::string first = backend_of(connection_);
+  protocol::Connection other(settings_);
+  bool is_shared = false;
+  try {
+    other.open(uptime() + protocol::kPatience);
+    for (int round = 0; round < 10 && !is_shared; ++round) {
+      other.query("BEGIN");
+      is_shared = backend_of(other) == first || backend_of(connection_) != first;
+      other.query("COMMIT");
+    }
+  } catch (const Error&) {
+    // A role or a pool may allow only one connection.
+    is_shared = is_shared || backend_of(connection_) != first;
+  }
+  if (is_shared) {
+    throw Error{
+        "this connection goes through a transaction pooler, which would pass the run's settings "
+        "and "
+        "lock on to other clients. Connect directly, or through a pool in session mode."};
   }
 }
 
@@ -70,9 +116,6 @@ void Session::take_turn() {
 }
 
 Result Session::query(std::string_view sql, const std::vector<Text>& parameters) {
-  if (!connection_.is_idle()) {
-    connect();
-  }
   return connection_.query(connection_.with_schema(sql), parameters);
 }
 
@@ -83,31 +126,15 @@ Text Session::execute(const std::string& statement) {
 }
 
 std::string Session::look_up(const std::string& name, const char* type) {
-  query("BEGIN");
+  query(only_reads_ ? "SAVEPOINT path" : "BEGIN");
   query(
       "SELECT set_config('search_path', string_agg(quote_ident(s), ','), true)"
       " FROM unnest($1::name[]) s",
       {schemas_});
   std::string oid =
       query(std::string("SELECT $1::pg_catalog.") + type + "::pg_catalog.oid", {name}).text();
-  query("COMMIT");
+  query(only_reads_ ? "ROLLBACK TO path" : "ROLLBACK");
   return oid;
-}
-
-Micros Session::interval(const char* flag, const std::string& text, Micros least) {
-  try {
-    const Micros value{std::stoll(
-        query("SELECT (1e6 * date_part('epoch', $1::interval))::bigint", {text}).text())};
-    if (value >= least && value <= 24h) {
-      return value;
-    }
-  } catch (const Error& error) {
-    if (!error.is("22")) {
-      throw;
-    }
-  }
-  throw program::UsageError{std::string(flag) + " takes a time such as 200ms or 1s, " +
-                            (least > 0s ? "from 1ms " : "") + "up to a day, not \"" + text + '"'};
 }
 
 }  // namespace snowflake::adopt

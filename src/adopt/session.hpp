@@ -7,12 +7,13 @@ namespace snowflake::adopt {
 using protocol::Error;
 using protocol::Result;
 
-// The program's connection. It keeps settings and a lock, so no transaction pooler may be between.
+// The program's connection. A real run keeps settings and a lock, and so refuses a transaction
+// pooler. A dry run is one transaction that never commits, and leaves nothing behind.
 class Session {
  public:
   explicit Session(const Options& options);
 
-  // `@.` stands for the extension's schema. After an error, the next query connects again.
+  // `@.` stands for the extension's schema.
   Result query(std::string_view sql, const std::vector<Text>& parameters = {});
   // For a statement that the server wrote, in which `@.` may be part of a name. Returns why it
   // could not have its locks, if it says so.
@@ -24,15 +25,14 @@ class Session {
   // That path, as an array of schemas.
   const std::string& schemas() const { return schemas_; }
 
-  // Throws program::UsageError unless the text is an interval between `least` and a day.
-  Micros interval(const char* flag, const std::string& text, Micros least);
-
  private:
   protocol::ConnectionSettings settings(const Options& options);
-  void connect();
+  void refuse_pooler();
   void take_turn();
 
   Text refusal_;
+  Text password_;
+  protocol::ConnectionSettings settings_;
   protocol::Connection connection_;
   bool only_reads_;
   std::string schemas_;

@@ -40,10 +40,12 @@ $server->sql('CREATE PUBLICATION feed FOR TABLE busy; CREATE DATABASE copy');
 $server->sql(q{SELECT pg_create_logical_replication_slot('feed', 'pgoutput')});
 $server->sql(q{CREATE TABLE busy (id bigint PRIMARY KEY, n int, item text);
     CREATE SUBSCRIPTION feed CONNECTION '} . $server->connstr . q{ dbname=postgres' PUBLICATION feed WITH (create_slot = false)}, 'copy');
-$server->sql(adopt(qw(--dry-run busy))->output =~ /Run (ALTER TABLE .*) there first/, 'copy');
+$job = adopt(qw(--dry-run busy));
+ok($job->error, 'a publication is an obstacle until it is accepted');
+$server->sql($job->stdout =~ /Run (ALTER TABLE .*) there first/, 'copy');
 
 $session->query_safe('BEGIN; TABLE stop; SELECT FROM busy_child LIMIT 1');
-$job = adopt(qw(--lock-timeout=50ms busy));
+$job = adopt(qw(--lock-timeout=50ms --move-columns --accept=feed busy));
 ok(Server::wait_for('a retry', sub { $job->stdout =~ /will try again: could not lock public.busy_child.*process \d+/ }),
     'the online form names what is in its way');
 my @writers = map {
@@ -65,22 +67,6 @@ my $SUMS = q{SELECT concat_ws(' ', count(*), sum(id), sum(n)) FROM busy};
 ok($server->await("SELECT ($SUMS) = '" . $server->sql($SUMS) . q{'}, 'copy'), 'and a subscriber that took the advice follows');
 $server->sql('DROP SUBSCRIPTION feed', 'copy');
 $session->quit;
-
-SKIP: {
-    skip 'plpgsql_check is not installed', 2
-      unless $server->sql(q{SELECT count(*) FROM pg_available_extensions WHERE name = 'plpgsql_check'});
-    my $NOTES = q{SELECT note FROM snowflake_adopt('checked', dry_run => true) WHERE statement IS NULL};
-    $server->sql(q{
-        CREATE TABLE checked (id serial PRIMARY KEY);
-        CREATE FUNCTION bump(int) RETURNS int LANGUAGE sql AS 'SELECT $1';
-        CREATE FUNCTION indirect() RETURNS void LANGUAGE plpgsql
-          AS 'DECLARE r record; BEGIN SELECT * INTO r FROM public.checked; PERFORM bump(r.id + 1); END';
-        CREATE FUNCTION broken() RETURNS void LANGUAGE plpgsql AS 'BEGIN PERFORM missing FROM checked; END'});
-    is($server->sql($NOTES), '', 'the text alone does not show an id that passes through a record');
-    like($server->sql("CREATE EXTENSION plpgsql_check; $NOTES"),
-        qr/\Aobstacle: Function public.indirect\(\) would fail at line 1: function bump\(bigint\) does not exist.*\z/,
-        'plpgsql_check does, and says nothing of what was broken before');
-}
 
 my $MANUAL = slurp_file("$ENV{SNOWFLAKE_TREE}/docs/migrating.md");
 sub recipe { my ($heading) = @_; return ($MANUAL =~ /^## $heading\n(.*?)^## /ms)[0] =~ /^```pgsql\n(.*?)^```/gms }

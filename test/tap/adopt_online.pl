@@ -14,7 +14,7 @@ for my $name (qw(offline online)) {
     $server->sql('SELECT "Our Ids".snowflake_claim_node(1)', $name);
 }
 my @online = ('online', role => 'owner');
-my @ORDERS = qw(--also loose.order_id orders);
+my @ORDERS = qw(--move-columns --also loose.order_id orders);
 
 sub adopt {
     my @arguments = @_;
@@ -44,10 +44,10 @@ sub rows {
 # stop_after() hands out passes, and then kills the program in the middle of the next transaction.
 $server->sql(q{
     CREATE SCHEMA gate;
-    CREATE TABLE gate.passes AS SELECT 1000000 AS n, ''::text AS holder, true AS counts_batches;
+    CREATE TABLE gate.passes AS SELECT 1000000 AS n, ''::text AS holder;
     CREATE FUNCTION gate.pass() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
     BEGIN
-      IF current_setting('application_name') = 'limited' AND (TG_TAG <> 'COMMENT' OR (SELECT counts_batches FROM gate.passes)) THEN
+      IF current_setting('application_name') = 'limited' THEN
         UPDATE gate.passes SET n = n - 1, holder = now()::text WHERE holder <> now()::text;
         PERFORM pg_sleep(600) FROM gate.passes WHERE n < 0;
       END IF;
@@ -74,15 +74,21 @@ sub stop_after {
 
 my ($before, $rows) = (schema('online'), rows('online'));
 my $flags = sub { my %seen = map { $_ => 1 } $_[0] =~ /(?<![\w-])(--[a-z][a-z-]+)/g; [ sort keys %seen ] };
-is_deeply($flags->(slurp_file("$ENV{SNOWFLAKE_TREE}/docs/reference.md") =~ /^## snowflake-adopt(.*?)^## /ms),
+my $manual = join '', map { slurp_file("$ENV{SNOWFLAKE_TREE}/docs/$_.md") } qw(reference migrating);
+is_deeply($flags->(join '', $manual =~ /^## (?:snowflake-adopt|Converting online)(.*?)^## /gms),
     $flags->(adopt('--help')->output =~ /(.*)--version/s), 'the help and the manual name the same flags');
-my $plan = adopt('--dry-run', @ORDERS)->output;
-like($plan, qr/warning: public.orders.id moves to the end of its table/, 'the dry run tells of the column order');
-like($plan, qr/orders has \d+ kB, and is converted online.*notes has \d+ \w+, and is rewritten/s, 'and of sizes');
+my $job = adopt(@ORDERS[ 1 .. $#ORDERS ]);
+is($job->finish >> 8, 1, 'columns do not move unasked');
+like($job->stdout, qr/public.orders would be in the order \(item, total, id, replaces\). Its twins are _snowflake_id, _snowflake_replaces/,
+    'the obstacle gives the new order and the twins');
+like($job->stdout, qr/ignored_columns \+= %w\[_snowflake_Order .*--move-columns.*snowflake_adopt\('public.orders', 'id'\), which keeps/s,
+    'what to ignore, and the offline way');
+like(adopt('--dry-run', @ORDERS)->output, qr/would swap.*Tables to fill: 6, with \d+ \w+\.\n1 would be converted/s, 'the dry run sums up');
 is_deeply(schema('online'), $before, 'and changes nothing');
 
-like(stop_after(1, @ORDERS), qr/add a twin of "Order"[^\n]*\z/, 'it is killed while it adds the twins');
-like(stop_after(5, @ORDERS), qr/fill public.orders\z/, 'and during a fill');
+like(stop_after(2, @ORDERS), qr/add a twin of "Order"[^\n]*\z/, 'it is killed while it adds the twins');
+like(stop_after(5, @ORDERS), qr/check the twins of public.orders\z/, 'and after a fill');
+like($server->sql('SELECT problem FROM "Our Ids".snowflake_checkup()', 'online'), qr/has not finished.*orders\.id/, 'the checkup reports that');
 like($server->error(q{SELECT "Our Ids".snowflake_adopt('orders')}, @online), qr/55006.*has begun/s,
     'the offline form keeps off an unfinished conversion');
 is( $server->sql(q{BEGIN; UPDATE orders SET total = 1 WHERE id = 700; UPDATE events SET day = day WHERE order_id = 1;
@@ -95,15 +101,14 @@ adopt('--abort', 'orders')->output;
 is_deeply(schema('online'), $before, '--abort leaves no trace');
 
 # Each run gets one step further. After a build, one more pass drops the unfinished index.
-my %stops = map { /  (\w+)[^\n]*\z/ => 1 } stop_after(9, @ORDERS);
-$watcher->query_safe('UPDATE gate.passes SET counts_batches = false');
-for (my $passes = 0; my $output = stop_after($passes, @ORDERS);) {
+my %stops;
+for (my $passes = 12; my $output = stop_after($passes, @ORDERS);) {
     my ($step) = $output =~ /  (\w+)[^\n]*\z/;
     $stops{$step} = 1;
-    like(adopt('--abort', 'orders')->error, qr/the swap is done/, 'after the swap there is no abort') if $step eq 'remove';
-    $passes = $step eq 'build' ? 2 : 1;
+    like(adopt('--abort', 'orders')->error, qr/the swap is done/, 'after the swap there is no abort') if $step eq 'attach';
+    $passes = $step =~ /build|mark|remove/ ? 2 : 1;
 }
-is(join(' ', sort keys %stops), 'attach build check fill remove swap validate', 'it is killed in each kind of step');
+is(join(' ', sort keys %stops), 'analyze attach build check mark remove swap validate', 'it is killed in each kind of step');
 offline(q{'orders', also => '{loose.order_id}'});
 is_deeply(schema('online'), schema('offline'), 'and ends with the schema that the offline form makes');
 is(rows('online'), $rows, 'with the same rows, and no trigger fired');
@@ -111,7 +116,7 @@ like($server->error('INSERT INTO events (order_id, day) VALUES (9999, 1)', @onli
 like($server->error('DELETE FROM events WHERE order_id = 7', @online), qr/23503/, 'and so does one to a partitioned table');
 is($server->sql('SELECT count(*) FROM pg_constraint WHERE NOT convalidated AND conparentid = 0', @online), 0, 'all are valid');
 
-my @jobs = map { adopt('--widen-only', 'tickets') } 1 .. 2;
+my @jobs = map { adopt(qw(--widen-only --move-columns tickets)) } 1 .. 2;
 is(join(' ', sort map { $_->output =~ /(\d) converted/ } @jobs), '0 1', 'of two runs at once, one does the work');
 offline(q{'tickets', widen_only => true});
 is_deeply(schema('online'), schema('offline'), '--widen-only keeps an identity');
@@ -120,16 +125,17 @@ is($server->sql('INSERT INTO tickets DEFAULT VALUES RETURNING id', @online), 705
 $server->sql(q{
     CREATE TABLE booked (id serial PRIMARY KEY DEFERRABLE, item text) WITH (fillfactor = 10);
     INSERT INTO booked (item) SELECT item FROM orders}, @online);
-my $job = adopt('--schema=public');
+$job = adopt('--schema=public');
 is($job->finish >> 8, 1, '--schema fails if one table does');
-like($job->stdout, qr/deferrable constraint booked_pkey.*offline with SELECT \* FROM snowflake_adopt\('public.booked', 'id'\)/,
-    'and names the offline way for it');
-like($job->stdout, qr/^1 converted, 1 with nothing to do, 7 skipped, and these failed: public.booked$/m, 'but goes on');
-is($server->sql(q{DROP TABLE booked; INSERT INTO tickets DEFAULT VALUES RETURNING id > 1e15}, @online), 't', 'to the others');
+like($job->stdout, qr/deferrable constraint booked_pkey.*offline with snowflake_adopt/s, 'and names the offline way for it');
+is($server->sql('INSERT INTO tickets DEFAULT VALUES RETURNING id', @online), 707, 'before it changes any other');
+like(adopt(qw(--schema=public --exclude=booked))->output, qr/^1 converted, 1 with nothing to do, 8 skipped$/m, '--exclude leaves it out');
+is($server->sql(q{DROP TABLE booked; INSERT INTO tickets DEFAULT VALUES RETURNING id > 1e15}, @online), 't', 'and the others are converted');
 offline(q{'tickets'});
 is_deeply(schema('online'), schema('offline'), 'and has left no trace of the refused one');
 
-for my $arguments ([], [qw(--schema=public orders)], [qw(--lock-timeout=0 orders)], [qw(--pause=soon orders)], [qw(--wrong orders)]) {
+for my $arguments ([], [qw(--schema=public orders)], [qw(--lock-timeout=0 orders)], [qw(--lock-timeout=250 orders)],
+    [qw(--exclude=orders orders)], [qw(--pause=soon orders)], [qw(--wrong orders)]) {
     is(adopt(@$arguments)->finish >> 8, 2, "wrong usage: @$arguments");
 }
 like(adopt(qw(orders missing))->error, qr/relation "missing" does not exist/, 'a misspelt table');

@@ -2,12 +2,13 @@
 -- It pins no search path, since it has to read the caller's. So each name in it has its schema.
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt(
   relation regclass, id_column text DEFAULT NULL, dry_run boolean DEFAULT false,
-  also text[] DEFAULT '{}', widen_only boolean DEFAULT false, force boolean DEFAULT false
+  also text[] DEFAULT '{}', widen_only boolean DEFAULT false, force boolean DEFAULT false,
+  accept text[] DEFAULT '{}'
 ) RETURNS TABLE (statement text, rewrites boolean, note text) LANGUAGE sql AS $$
-  SELECT * FROM snowflake_internal.adopt(relation, id_column::pg_catalog.name, dry_run, also, widen_only,
-    force, pg_catalog.current_schemas(true))
+  SELECT * FROM snowflake_internal.adopt_table(relation, id_column::pg_catalog.name, dry_run, also, widen_only,
+    force, accept, pg_catalog.current_schemas(true))
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_adopt(regclass, text, boolean, text[], boolean, boolean) IS
+COMMENT ON FUNCTION @extschema@.snowflake_adopt(regclass, text, boolean, text[], boolean, boolean, text[]) IS
   'moves an integer key, and every column that refers to it, to Snowflake ids';
 
 -- Users' triggers call this during a conversion, so it keeps its name from one version to the next.

@@ -26,6 +26,7 @@ BEGIN
     SELECT * INTO status FROM @extschema@.snowflake_status;
     RETURN QUERY SELECT * FROM snowflake_internal.check_lease(status);
     RETURN QUERY SELECT * FROM snowflake_internal.check_registry(status);
+    RETURN QUERY SELECT 'warning', * FROM snowflake_internal.check_adoption();
   -- The checkup must not stay in the queue that it reports.
   EXCEPTION WHEN lock_not_available THEN
     RETURN QUERY SELECT 'warning', 'a lock kept the checkup from finishing', 'Run it again.';

@@ -1,4 +1,4 @@
--- All that snowflake-adopt must carry over. A low fillfactor makes few rows a large table.
+-- All that snowflake-adopt must carry over. A low fillfactor spreads few rows over many batches.
 CREATE TABLE orders (
   id serial PRIMARY KEY CHECK (id > 0), replaces int REFERENCES orders, item text, total int DEFAULT 0
 ) WITH (fillfactor = 10);

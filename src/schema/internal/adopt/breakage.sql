@@ -1,217 +1,212 @@
 
--- snowflake_adopt: the functions and expressions that would stop working.
+-- snowflake_adopt: the code that is not shown to work with 64-bit ids.
 --
--- A finding has the form of an obstacle, and its condition says when the code fails:
---   numeric_value_out_of_range  with the first new id
---   any other                   as soon as the column is widened
---   NULL                        depending on what its callers do
+-- A narrow type, a narrow cast or dynamic SQL is reported unless mark_ids shows it harmless. A name
+-- counts as an id in whichever table it is used, which errs towards reporting.
 
--- Where a statement hands an id to a function, a table or a cast.
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_expression_findings(
-  scope snowflake_internal.scope, carrier snowflake_internal.column, marked text
-) RETURNS SETOF snowflake_internal.obstacle
+-- The word shows the line. What is not latent can fail for old ids, as soon as a column is widened.
+CREATE TYPE snowflake_internal.doubt AS (is_certain boolean, is_latent boolean, word text, problem text);
+COMMENT ON TYPE snowflake_internal.doubt IS 'what may break in one statement';
+
+-- bigint is not cast to integer for a call, so only an overload in the same schema would take it.
+CREATE OR REPLACE FUNCTION snowflake_internal.call_doubts(head text, list text, lexicon jsonb)
+  RETURNS SETOF snowflake_internal.doubt
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  narrow CONSTANT text := '(?:int|integer|int[24]|smallint)\M';
-  operand CONSTANT text := '(?:(?!\m(?:and|or|with)\M)[^=])*';
 BEGIN
-  -- bigint is not cast to integer for a call, so only an overload would take it.
   RETURN QUERY
-  SELECT 'undefined_function',
-    format('passes %%s to %s, which takes no bigint.',
-      replace(min(p.oid::regprocedure::text), '%', '%%')),
-    'Change that function''s parameter, or call another.'
-  FROM snowflake_internal.parentheses(marked) g
-  CROSS JOIN snowflake_internal.marked_places(g.list) place
-  JOIN pg_proc p ON p.proname = g.head::name AND (p.provariadic <> 0
-    OR cardinality(string_to_array(g.list, ',')) BETWEEN p.pronargs - p.pronargdefaults
-      AND p.pronargs)
-  WHERE carrier = ANY (scope.narrow) GROUP BY g.head, g.list, place
-  HAVING bool_or(snowflake_internal.is_narrow(p.proargtypes[place - 1]))
-    AND bool_and(snowflake_internal.is_narrow(p.proargtypes[place - 1]) OR (
-      SELECT t.typcategory NOT IN ('N', 'P') FROM pg_type t WHERE t.oid = p.proargtypes[place - 1]
-    ) IS TRUE AND p.provariadic = 0);
-
-  RETURN QUERY
-  SELECT 'numeric_value_out_of_range', c.problem, 'Cast to bigint instead.'
-  FROM (VALUES
-    ('(?:`|(?<!\w)\(+`(?: ?[-+*] ?\d+)?\)+) ?:: ?' || narrow || '|\mcast ?\( ?` as ' || narrow,
-      'casts %s to a narrow integer.'),
-    (format('` ?= ?%1$scurrent_setting%1$s(?::: ?| as )%2$s'
-      '|current_setting%1$s(?::: ?| as )%2$s\)* ?= ?`',
-      operand, narrow), 'compares %s with a setting that it casts to a narrow integer.')
-  ) c(pattern, problem)
-  WHERE marked ~ c.pattern;
-
-  RETURN QUERY
-  SELECT NULL, format('compares %%s with %s, which cannot return a new id.',
-      replace(p.oid::regprocedure::text, '%', '%%')), 'Make that function return bigint.'
-  FROM regexp_matches(marked, '` ?= ?(?:\( ?select )?(?:\w+\.)?(\w+) ?\(', 'g') m
-  JOIN pg_proc p ON p.proname = m[1]::name
-  WHERE snowflake_internal.is_narrow(p.prorettype)
-    AND snowflake_internal.is_users(p.tableoid, p.oid, p.pronamespace, p.proname);
+  SELECT bool_and(i.item ~ '^ ?(\w+ ?=> ?)?` ?$'), false, split_part(head, '.', -1),
+    format('passes an id to %s, which takes no bigint', min(p.oid::regprocedure::text COLLATE "C")) COLLATE "default"
+  FROM string_to_table(list, ',') WITH ORDINALITY i(item, place), pg_proc p
+  JOIN pg_namespace n ON n.oid = p.pronamespace,
+    LATERAL (SELECT CASE WHEN list ~ '=>|:=' THEN p.proargtypes::oid[]
+      ELSE ARRAY[p.proargtypes[least(i.place, p.pronargs) - 1]] END) a(types)
+  WHERE i.item ~ '`' AND i.item !~ '`\??::(text|varchar)$'
+    AND p.oid = ANY ((lexicon ->> ('call ' || split_part(head, '.', -1)))::oid[])
+    AND (head !~ '\.' OR snowflake_internal.word(n.nspname) = split_part(head, '.', -2))
+    AND (p.provariadic <> 0 OR cardinality(string_to_array(list, ',')) BETWEEN p.pronargs - p.pronargdefaults AND p.pronargs)
+  GROUP BY i.place, n.oid
+  HAVING bool_or((SELECT bool_or(snowflake_internal.is_narrow(t)) FROM unnest(a.types) t))
+    AND NOT bool_or(a.types <@ '{int8,int8[],numeric,float8,anyelement,anycompatible,anyarray,"\"any\""}'::regtype[]::oid[]
+      OR i.item !~ '^ ?` ?$' AND n.nspname = 'pg_catalog' AND a.types <@ '{text,jsonb,json,timestamptz,interval}'::regtype[]::oid[]);
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_expression_findings IS 'calls and casts that narrow an id';
+COMMENT ON FUNCTION snowflake_internal.call_doubts IS 'ids that are passed to narrow parameters';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_insert_findings(
-  scope snowflake_internal.scope, carrier snowflake_internal.column, statement text,
-  marked text, own_relation oid, own_schema oid
-) RETURNS SETOF snowflake_internal.obstacle
+CREATE OR REPLACE FUNCTION snowflake_internal.statement_doubts(
+  statement text, marked text, lexicon jsonb, narrow text[], fields jsonb, results jsonb
+) RETURNS SETOF snowflake_internal.doubt
   LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  target text[] := regexp_match(statement, '\minsert into (?:(\w+)\.)?(\w+) ?(?:\(([^()]*)\))?');
-  source text := substring(marked FROM '\minsert into .*');
-  place integer;
+  selected CONSTANT text := '\m(?:select|returning) (?:distinct )?((?:(?! (?:from|into|union|where) ).)*)';
+  heads text[];
+  lists text[];
+  flat text;
 BEGIN
-  FOR place IN
-    SELECT snowflake_internal.marked_places(CASE WHEN g.head = 'values' THEN g.list
-      WHEN g.head IS NULL THEN substring(g.list FROM '\mselect ((?:(?! from ).)*)') END)
-    FROM snowflake_internal.parentheses(source) g
-    UNION
-    -- NEW.* stands for every column, after the items that come before it.
-    SELECT count(*) + before.commas FROM pg_attribute a,
-      LATERAL (SELECT cardinality(string_to_array(
-          ' ' || regexp_replace(m[1], '\([^()]*\)', '', 'g'), ',')) - 1
-        FROM regexp_match(source, '(?:\mvalues ?\(|\mselect )(.*)\m(?:new|old)\)?\.\*') m
-      ) before(commas)
-    WHERE a.attrelid = own_relation AND own_relation = carrier.relid AND NOT a.attisdropped
-      AND a.attnum BETWEEN 1 AND carrier.attnum AND source ~ '\m(new|old)\)?\.\*'
-    GROUP BY before.commas
-  LOOP
-    RETURN QUERY
-    SELECT 'numeric_value_out_of_range', format('copies %%s to %s, which is %s.',
-        replace(snowflake_internal.name(a.attrelid, a.attnum), '%', '%%'),
-        format_type(a.atttypid, a.atttypmod)), 'Name that column in also.'
-    FROM (
-      SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-      WHERE lower(c.relname::text) = target[2] AND c.relkind IN ('r', 'p')
-        AND lower(n.nspname::text) = coalesce(target[1], lower(n.nspname::text))
-      ORDER BY n.oid <> own_schema LIMIT 1
-    ) c, LATERAL (
-      SELECT a.*, row_number() OVER (ORDER BY a.attnum) AS number FROM pg_attribute a
-      WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
-    ) a
-    WHERE coalesce(lower(a.attname::text) = btrim(split_part(target[3], ',', place)),
-      a.number = place)
-      AND snowflake_internal.wider_type(a.attrelid, a.attnum) IS NOT NULL
-      AND (a.attrelid, a.attnum) NOT IN (SELECT h.relid, h.attnum FROM unnest(scope.carriers) h);
-  END LOOP;
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.adopt_insert_findings IS 'inserts of an id into a narrow column';
+  RETURN QUERY
+  SELECT m[1] IS NOT NULL, true, m[2], CASE WHEN m[1] IS NULL THEN 'uses the type ' ELSE 'casts an id to ' END || m[2]
+  FROM regexp_matches(marked, '(`\)* ?:: ?|\mcast\(` as )?(\w+)', 'g') m
+  WHERE lexicon ? ('type ' || m[2]) OR m[1] IS NOT NULL AND m[2] IN ('real', 'float4', 'oid');
+  RETURN QUERY SELECT false, false, 'execute', 'runs dynamic SQL' WHERE statement ~ '\mexecute\M(?! (function|procedure|on)\M)';
+  IF marked !~ '`|\(' THEN
+    RETURN;
+  END IF;
 
--- Where a function puts an id in one of its own results, variables or parameters.
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_variable_findings(
-  function_id oid, code text, marked text, is_last boolean, is_widened boolean
-) RETURNS SETOF snowflake_internal.obstacle
-  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  narrow CONSTANT text := '(?:int|integer|int[24]|smallint)\M';
-  flat text := (SELECT g.list FROM snowflake_internal.parentheses(marked) g
-    WHERE g.head IS NULL);
-  selected integer[] := ARRAY(SELECT snowflake_internal.marked_places(coalesce(
-    substring(flat FROM '\mreturning ((?:(?! into ).)*)'),
-    substring(flat FROM '\mselect (?:distinct )?((?:(?! (?:from|into) ).)*)'))));
-  targets text[] := regexp_split_to_array(
-    substring(flat FROM '(?<!insert )\minto (?:strict )?(\w+(?: ?, ?\w+)*)'), ' ?, ?');
-  declared text[] := ARRAY(
-    SELECT m[1] FROM regexp_matches(code, '(?:\mdeclare|;) ?(\w+) (?:constant )?'
-      || narrow, 'g') m);
-  parameters text[];
-  results oid[];
-  is_sql boolean;
-BEGIN
-  SELECT array_agg(lower(a.name)) FILTER (WHERE snowflake_internal.is_narrow(a.type))
-      || array_agg('$' || a.place) FILTER (WHERE snowflake_internal.is_narrow(a.type)),
-    coalesce(array_agg(a.type ORDER BY a.place) FILTER (WHERE a.mode IN ('o', 'b', 't')),
-      ARRAY[p.prorettype]), l.lanname = 'sql'
-  INTO parameters, results, is_sql
-  FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
-  LEFT JOIN LATERAL unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargmodes,
-    p.proargnames) WITH ORDINALITY a(type, mode, name, place) ON true
-  WHERE p.oid = function_id GROUP BY p.prorettype, l.lanname;
+  SELECT array_agg(g.head), array_agg(g.list) INTO heads, lists FROM snowflake_internal.parentheses(marked, lexicon) g;
+  flat := lists[cardinality(lists)];
+  RETURN QUERY
+  SELECT d.* FROM unnest(heads, lists) g(head, list), snowflake_internal.call_doubts(g.head, g.list, lexicon) d
+  WHERE g.list ~ '`' AND lexicon ? ('call ' || split_part(g.head, '.', -1));
+
+  -- A variable is safe as the target of a query that selects no id.
+  RETURN QUERY
+  SELECT false, true, m[1], format('has the narrow variable %s beside an id', m[1])
+  FROM unnest(lists) list, regexp_matches(regexp_replace(list,
+    '\mselect (?:(?! from )[^`])*(?: from (?:(?!\mselect\M).)*)? into (?:strict )?\w+(?:, ?\w+)*|[\w$]+ ?:?= ?# ?$', '', 'g'), '([\w$]+)', 'g') m
+  WHERE m[1] = ANY (narrow) AND (marked ~ '`' OR flat ~ '`');
+
+  RETURN QUERY
+  SELECT false, true, word, format('mixes an id with the narrow column %s', fields ->> word)
+  FROM unnest(lists) list, regexp_matches(list,
+    '(\w+) ?:?= ?(?:(?!\m(?:and|or|where|from|then|returning|when|join|on)\M)[^,=])*`|` ?= ?(?:\w+\.)?(\w+)|\minto (?:new|old)\.(\w+)', 'g') m,
+    coalesce(m[1], m[2], CASE WHEN substring(flat FROM selected) ~ '`' THEN m[3] END) word
+  WHERE fields ? word;
+
+  RETURN QUERY
+  SELECT is_certain, true, 'insert', format('copies an id to the narrow column %s', f.name)
+  FROM regexp_matches(statement,
+      '\m(?:insert|merge(?=.* insert\M)) into (?:(\w+)\.)?(\w+)(?: as \w+)?(?:\((?! ?select )([^()]*)\))?', 'g') target,
+    unnest((lexicon ->> ('table ' || target[2]))::oid[]) relid, snowflake_internal.narrow_fields(relid, lexicon) f,
+    string_to_array(replace(coalesce(target[3], substring(statement FROM ' then insert\(([^()]*)\)')), ' ', ''), ',') named,
+    unnest(heads, lists) g(head, list), LATERAL (
+      SELECT g.list WHERE g.head = 'values' OR g.head = '' AND marked ~ '\mvalues\(.*\), ?\('
+      UNION ALL SELECT m[1] FROM regexp_matches(CASE WHEN g.head = concat_ws('.', target[1], target[2]) THEN g.list
+        ELSE substring(regexp_replace(g.list, '\mreturning\M.*', '') FROM '\minsert into .*') END, selected, 'g') m) v(list),
+    snowflake_internal.fills_place(v.list, CASE WHEN named IS NULL THEN f.place ELSE array_position(named, f.word) END,
+      f.word, lexicon) is_certain
+  WHERE is_certain IS NOT NULL AND (target[1] IS NULL OR target[1] = (
+    SELECT snowflake_internal.word(n.nspname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = relid));
 
   -- RETURN QUERY does not cast at all.
   RETURN QUERY
-  SELECT CASE WHEN flat ~ '\mreturn query ' AND is_widened THEN 'datatype_mismatch'
-      ELSE 'numeric_value_out_of_range' END,
-    'returns %s as a narrow integer.', 'Create it again with a bigint result.'
-  WHERE (is_sql AND is_last OR flat ~ '\mreturn query ')
-      AND EXISTS (SELECT FROM unnest(selected) s WHERE snowflake_internal.is_narrow(results[s]))
-    OR marked ~ '\mreturn (next )?(` ?$|\( ?select `( as \w+)? from )'
-      AND snowflake_internal.is_narrow(results[1]);
-
-  RETURN QUERY
-  SELECT 'numeric_value_out_of_range', format('keeps %%s in the narrow variable %s.', v.name),
-    'Declare that as bigint.'
-  FROM (
-    SELECT targets[s] FROM unnest(selected) s
-    UNION SELECT substring(flat FROM '\mfor (\w+) in select ` from ')
-    UNION SELECT substring(marked FROM '(?:^|\m(?:declare|begin|then|else|loop)) ?(\w+)(?: '
-      || narrow
-      || ')? ?:?= ?(?:` ?$|\( ?select ` from )')
-  ) v(name)
-  WHERE v.name = ANY (declared || parameters);
-
-  RETURN QUERY
-  SELECT NULL, format('compares %%s with the narrow variable %s, which cannot hold a new id.',
-    name),
-    'Declare that as bigint.'
-  FROM regexp_matches(marked, '` ?= ?([\w$]+)(?![\w.(])|(?<![\w.:])([\w$]+) ?= ?`', 'g') m,
-    unnest(m) name
-  WHERE name = ANY (declared || parameters) AND marked ~ '\m(where|on|if)\M';
+  SELECT is_certain, flat !~ '\mreturn query\M', 'return', 'returns an id as a narrow integer'
+  FROM jsonb_each_text(results) r, LATERAL (
+      SELECT m[1] FROM regexp_matches(flat, selected, 'g') m
+      UNION ALL SELECT substring(flat FROM '\mreturn (?:next )?(?!query|select)(.*)')
+      UNION ALL SELECT g.list FROM unnest(heads, lists) g(head, list) WHERE g.head IN ('values', 'query')) v(list),
+    snowflake_internal.fills_place(v.list, r.key::bigint, r.value, lexicon) is_certain
+  WHERE is_certain IS NOT NULL;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_variable_findings IS
-  'narrow results, variables and parameters that meet an id';
+COMMENT ON FUNCTION snowflake_internal.statement_doubts IS 'where a statement may put an id in something narrow';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_code_findings(scope snowflake_internal.scope)
-  RETURNS TABLE (object text, finding snowflake_internal.obstacle)
-  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION snowflake_internal.statements(code text)
+  RETURNS TABLE (line bigint, written text, statement text, is_last boolean)
+  LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY
-  WITH code AS MATERIALIZED (
-    SELECT c.*, p.pronamespace, string_to_array(rtrim(c.code, '; '), ';') AS statements
-    FROM snowflake_internal.adopt_code(scope) c LEFT JOIN pg_proc p ON p.oid = c.function_id
-  ), use AS MATERIALIZED (
-    SELECT c.*, h AS carrier, s.statement, s.number = cardinality(c.statements) AS is_last,
-      snowflake_internal.mark_ids(s.statement, h, scope.carriers, c.relid,
-        c.pronamespace) AS marked
-    FROM code c, unnest(c.statements) WITH ORDINALITY s(statement, number), unnest(scope.carriers) h
-    WHERE strpos(s.statement, lower(h.attname::text)) > 0
-      OR s.statement ~ '\.\*' AND h.relid = c.relid
-  )
-  SELECT u.object, ROW(f.condition, u.object || ' ' || format(f.problem,
-      min(snowflake_internal.name((u.carrier).relid, (u.carrier).attnum) COLLATE "C")), f.remedy
-    )::snowflake_internal.obstacle
-  FROM use u, LATERAL (
-    SELECT * FROM snowflake_internal.adopt_expression_findings(scope, u.carrier, u.marked)
-    WHERE strpos(u.marked, '`') > 0
-    UNION ALL
-    SELECT * FROM snowflake_internal.adopt_variable_findings(u.function_id, u.code, u.marked,
-      u.is_last, u.carrier = ANY (scope.narrow))
-    WHERE strpos(u.marked, '`') > 0
-    UNION ALL
-    SELECT * FROM snowflake_internal.adopt_insert_findings(scope, u.carrier, u.statement,
-      u.marked, u.relid, u.pronamespace)
-    WHERE strpos(u.statement, 'insert into ') > 0
-    UNION ALL
-    SELECT NULL, 'creates a table with a narrow column named like %s.', 'Declare that as bigint.'
-    WHERE strpos((u.carrier).attname, '_') > 0 AND u.statement ~ format(
-      '\mcreate (\w+ )*table .*\m%s (int|integer|int[24]|smallint)\M',
-      snowflake_internal.word((u.carrier).attname))
-    UNION ALL
-    -- A trigger that first asks whether the id is NULL leaves the new default's alone.
-    SELECT 'triggered_action_exception', 'sets %s from a sequence, in place of the new default.',
-      'Remove that assignment, or its trigger.'
-    WHERE u.carrier = ANY (scope.keys) AND NOT scope.widen_only AND u.relid = (u.carrier).relid
-      AND u.marked ~
-        '` ?:?= ?(\( ?select )?(\w+\.)?nextval\M|\mnextval\M.* into `|\minto ` .*nextval\M'
-      AND u.code !~ format('\mnew\.%s is null', snowflake_internal.word((u.carrier).attname))
-  ) f
-  GROUP BY u.object, f.condition, f.problem, f.remedy;
+  SELECT 1 + sum(breaks) OVER (ORDER BY s.n) - breaks, s.text,
+    btrim(regexp_replace(replace(regexp_replace(s.text, '\s+', ' ', 'g'), ' (', '('),
+      '\m(and|or|not|where|select|when|then|else|if|return|returning|on|from)\(', '\1 (', 'g')), s.n = count(*) OVER ()
+  FROM string_to_table(regexp_replace(code, '(;\s*end)?[\s;]*$', ''), ';') WITH ORDINALITY s(text, n),
+    length(regexp_replace(s.text, '[^\n]', '', 'g')) breaks;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_code_findings IS
-  'what the text of the code shows to break';
+COMMENT ON FUNCTION snowflake_internal.statements IS 'the statements of plain code, and the lines where they start';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.code_doubts(code snowflake_internal.code, lexicon jsonb)
+  RETURNS TABLE (line bigint, is_certain boolean, is_latent boolean, problem text)
+  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  plain text := snowflake_internal.plain_code(code.source);
+  language name;
+  narrow text[];  -- parameters and variables
+  wide text[];
+  fields jsonb;   -- the narrow columns at hand
+  results jsonb;  -- the narrow places of the result
+BEGIN
+  SELECT l.lanname, (
+    SELECT jsonb_object_agg(r.place, r.word) FROM (
+      SELECT row_number() OVER (ORDER BY a.ordinality), snowflake_internal.word(a.name), snowflake_internal.is_narrow(a.type)
+      FROM unnest(p.proallargtypes, p.proargmodes, p.proargnames) WITH ORDINALITY a(type, mode, name)
+      WHERE a.mode IN ('o', 'b', 't')
+      UNION ALL SELECT 1, NULL, snowflake_internal.is_narrow(p.prorettype)
+      UNION ALL SELECT f.place, f.word, true FROM snowflake_internal.narrow_fields(t.typrelid, lexicon) f
+    ) r(place, word, is_narrow) WHERE r.is_narrow)
+  INTO language, results
+  FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang JOIN pg_type t ON t.oid = p.prorettype
+  WHERE p.oid = code.function_id;
+  IF language NOT IN ('sql', 'plpgsql') THEN
+    RETURN QUERY SELECT 1::bigint, false, false, format('is in %s, which cannot be checked', language) COLLATE "default";
+    RETURN;
+  END IF;
+
+  SELECT jsonb_object_agg(f.word, f.name) INTO fields
+  FROM (SELECT unnest(code.relations) UNION SELECT unnest((lexicon ->> ('table ' || word))::oid[])
+    FROM regexp_split_to_table(plain, '\W+') word) r(relid), snowflake_internal.narrow_fields(r.relid, lexicon) f;
+  SELECT coalesce(array_agg(v.name) FILTER (WHERE v.is_narrow), '{}'),
+    array_agg(v.name) FILTER (WHERE NOT v.is_narrow) || '{new,old,tg_argv,fetch,execute}'::text[]
+  INTO narrow, wide FROM (
+    SELECT spelling, snowflake_internal.is_narrow(a.type)
+    FROM pg_proc p, unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargmodes, p.proargnames)
+      WITH ORDINALITY a(type, mode, name), unnest(ARRAY[snowflake_internal.word(nullif(a.name, '')), '$' || a.ordinality]) spelling
+    WHERE p.oid = code.function_id AND (language = 'plpgsql' OR coalesce(a.mode, 'i') NOT IN ('o', 't'))
+    UNION ALL
+    SELECT m[1], CASE WHEN m[3] IS NULL THEN lexicon ? ('type ' || m[2]) ELSE coalesce(fields ? m[2], false) END
+    FROM regexp_matches(plain, '\mdeclare\M(.*?)\mbegin\M', 'g') section,
+      regexp_matches(section[1], '(?:^|;)\s*(?:declare\s+)?(\w+)\s+(?:constant\s+)?(?:\w+\.)*(\w+)(%type)?', 'g') m
+    UNION ALL
+    -- An id may go on under another name.
+    SELECT m[2], false FROM regexp_matches(plain, '([^,;]*)\sas\s+(\w+)', 'g') m
+    WHERE NOT lexicon ? ('type ' || m[2]) AND m[1] !~ '\mcount\s*\(' AND EXISTS (
+      SELECT FROM regexp_split_to_table(regexp_replace(m[1], '.*\m(select|from|join)\M', ''), '\W+') word WHERE lexicon ? ('id ' || word))
+  ) v(name, is_narrow) WHERE v.name IS NOT NULL;
+
+  RETURN QUERY
+  SELECT s.line + length(regexp_replace(left(s.written, CASE WHEN strpos(s.written, d.word) > 0 THEN strpos(s.written, d.word)
+    ELSE length(s.written) - length(ltrim(s.written, E' \t\r\n')) END), '[^\n]', '', 'g')), d.is_certain, d.is_latent, d.problem
+  FROM snowflake_internal.statements(plain) s,
+    -- A declaration is judged by what its variable meets.
+    regexp_match(s.statement, '^((?:.*\mdeclare )?(\w+)) (?:constant )?(?:\w+\.)?(\w+)(?:\[\])?(.*)') declared,
+    snowflake_internal.mark_ids(CASE WHEN declared[2] = ANY (narrow) AND lexicon ? ('type ' || declared[3])
+      THEN declared[1] || declared[4] ELSE s.statement END, lexicon, narrow, wide) marked,
+    LATERAL (
+      SELECT * FROM snowflake_internal.statement_doubts(s.statement, marked, lexicon, narrow, fields,
+        CASE WHEN language = 'sql' AND s.is_last OR s.statement ~ '\mreturn\M' THEN results END)
+      UNION ALL
+      -- A trigger that first asks whether the id is NULL leaves the new default's alone.
+      SELECT true, true, 'nextval', 'sets an id from a sequence, in place of the new default'
+      WHERE lexicon ? 'sequence lastval' AND s.statement ~ '\mnew\.' AND plain !~ '\mnew\.\w+\s+is\s+null'
+        AND marked ~ '` ?:?= ?(\( ?select )?(\w+\.)?nextval\M|\mnextval\M.* into `(?!\?)|\minto ` .*nextval\M') d;
+  RETURN QUERY
+  SELECT 1::bigint, false, true, format('has the narrow variable %s, which is named like an id', name)
+  FROM unnest(narrow) name WHERE lexicon ? ('id ' || name);
+  RETURN QUERY
+  SELECT l.n, word <> 'pg_get_serial_sequence', true, format('uses %s, which will not give the new ids', word)
+  FROM string_to_table(lower(code.source), E'\n') WITH ORDINALITY l(text, n),
+    regexp_split_to_table(regexp_replace(l.text, '--.*', ''), '\W+') word
+  WHERE lexicon ? ('sequence ' || word);
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.code_doubts IS 'what may break in one function or expression';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.adopt_code_findings(
+  scope snowflake_internal.scope, code snowflake_internal.code[]
+) RETURNS SETOF snowflake_internal.finding
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  lexicon jsonb := snowflake_internal.lexicon(scope, code);
+BEGIN
+  RETURN QUERY
+  SELECT CASE WHEN bool_or(d.is_certain) THEN 'breaks' ELSE 'unproved' END, c.name,
+    CASE WHEN bool_and(d.is_latent) OR scope.narrow = '{}' THEN 'numeric_value_out_of_range' ELSE 'invalid_function_definition' END,
+    format('%s %s%s: %s.', c.kind, c.name, ', ' || c.way, string_agg(
+      concat(CASE WHEN c.function_id IS NOT NULL THEN 'line ' || d.line ELSE 'it' END, ' ', d.problem), '; '
+      ORDER BY d.is_certain DESC, d.line, d.problem COLLATE "C")),
+    'Use bigint there, or name the column in also.'
+  FROM unnest(code) c, LATERAL (
+    SELECT x.problem, min(x.line) AS line, bool_or(x.is_certain) AS is_certain, bool_and(x.is_latent) AS is_latent
+    FROM snowflake_internal.code_doubts(c, lexicon) x GROUP BY x.problem) d
+  GROUP BY c.kind, c.name, c.way;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.adopt_code_findings IS 'one finding for each piece of code in doubt';

@@ -1,14 +1,11 @@
 
--- snowflake_adopt: finding where functions and expressions handle a key's values.
+-- snowflake_adopt: all the code that can meet a changed column. breakage.sql reads it.
 --
--- The catalog does not record what a function's text uses, so the text is read here, roughly: in
--- lower case, without comments, strings and quotes, one statement at a time. A reference to the
--- column in question is replaced by a backtick, which breakage.sql then looks for.
+-- The catalog does not record what a function's text uses, so code is found by the words in it.
 
-CREATE OR REPLACE FUNCTION snowflake_internal.word(identifier name) RETURNS text
-  LANGUAGE sql IMMUTABLE STRICT
-  RETURN regexp_replace(lower(identifier::text), '[][(){}.*+?^$|\\]', '\\\&', 'g');
-COMMENT ON FUNCTION snowflake_internal.word IS 'a regular expression for a name in lower case';
+CREATE OR REPLACE FUNCTION snowflake_internal.word(identifier text) RETURNS text
+  LANGUAGE sql IMMUTABLE STRICT RETURN regexp_replace(lower(identifier COLLATE "default"), '\W', '_', 'g');
+COMMENT ON FUNCTION snowflake_internal.word IS 'a name as plain_code writes it';
 
 -- The plain edition's objects belong to no extension, so they are known by their names.
 CREATE OR REPLACE FUNCTION snowflake_internal.is_users(classid oid, objid oid, namespace oid, name name)
@@ -16,157 +13,118 @@ CREATE OR REPLACE FUNCTION snowflake_internal.is_users(classid oid, objid oid, n
 BEGIN
   RETURN namespace <> ALL ('{pg_catalog,information_schema,snowflake_internal}'::regnamespace[])
     AND NOT pg_is_other_temp_schema(namespace) AND NOT starts_with(name, '_snowflake_')
-    AND NOT (namespace = snowflake_internal.own_schema() AND name ~ '^(snowflake_|node_registry$)')
+    AND NOT (name ~ '^(snowflake_|node_registry$)' AND namespace = snowflake_internal.own_schema())
     AND NOT EXISTS (SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.deptype) = ($1, $2, 'e'));
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.is_users IS 'whether an object is the application''s own';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.user_functions() RETURNS TABLE (oid oid, prosrc text)
-  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  -- Objects below 16384 came with the server.
-  RETURN QUERY
-  SELECT p.oid, coalesce(pg_get_function_sqlbody(p.oid), p.prosrc) COLLATE "default"
-  FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang AND l.lanname NOT IN ('c', 'internal')
-  WHERE p.oid >= 16384 AND NOT starts_with(p.proname, '_snowflake_')
-    AND snowflake_internal.is_users(p.tableoid, p.oid, p.pronamespace, p.proname);
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.user_functions IS 'the application''s functions and their text';
-
--- Each comes with the relation whose trigger calls it, or else once with NULL.
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_functions(
-  columns snowflake_internal.column[], views oid[]
-) RETURNS TABLE (function_id oid, relid oid, source text)
-  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  relations oid[] := ARRAY(SELECT c.relid FROM unnest(columns) c) || views;
-  names text := (SELECT string_agg(DISTINCT snowflake_internal.word(c.relname), '|')
-    FROM pg_class c WHERE c.oid = ANY (relations));
-BEGIN
-  RETURN QUERY
-  SELECT DISTINCT p.oid, t.tgrelid, p.prosrc FROM snowflake_internal.user_functions() p
-  LEFT JOIN pg_trigger t ON t.tgfoid = p.oid AND t.tgrelid = ANY (relations) AND t.tgparentid = 0
-    AND t.tgenabled <> 'D'
-  WHERE t.oid IS NOT NULL OR lower(p.prosrc) ~ ('\m(' || names || ')\M');
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.adopt_functions IS
-  'the functions that name some relations, or that their triggers call';
-
+-- Line breaks stay, so that a finding can name its line.
 CREATE OR REPLACE FUNCTION snowflake_internal.plain_code(source text) RETURNS text
   LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  source := regexp_replace(source, $re$(')[^']*'|--[^\n]*|/\*(?:[^*]|\*+[^*/])*\*+/$re$,
-    '\1\1 ', 'g');
-  RETURN regexp_replace(translate(lower(source), '"`', ''), '\s+', ' ', 'g');
+  RETURN (
+    SELECT coalesce(string_agg(CASE WHEN m[1] ~ '^".' THEN snowflake_internal.word(btrim(m[1], '"'))
+      WHEN m[1] ~ '^(e?''|--|/\*)' THEN CASE WHEN m[1] ~ '^e?''' THEN '''''' ELSE ' ' END
+        || regexp_replace(m[1], '[^\n]', '', 'g')
+      ELSE translate(m[1], '`', ' ') END, ''), '')
+    FROM regexp_matches(lower(source), $re$e'(?:[^'\\]|\\.|'')*'|(?:'[^']*')+|(?:"[^"]*")+|--[^\n]*$re$
+      || $re$|/\*(?:[^*]|\*+[^*/])*\*+/|[^'"/-]*[^\w'"/-]|\w+|.$re$, 'g') m);
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.plain_code IS 'code without what hides its words';
+COMMENT ON FUNCTION snowflake_internal.plain_code IS 'code in lower case, without comments, strings and quotes';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_code(scope snowflake_internal.scope)
-  RETURNS TABLE (object text, function_id oid, relid oid, code text)
+CREATE OR REPLACE FUNCTION snowflake_internal.adopt_expressions(scope snowflake_internal.scope)
+  RETURNS TABLE (classid oid, objid oid, kind text, name text, relid oid, source text)
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY
-  SELECT 'Function ' || f.function_id::regprocedure::text, f.function_id, f.relid,
-    snowflake_internal.plain_code(f.source)
-  FROM snowflake_internal.adopt_functions(scope.carriers, '{}'::oid[]) f;
-
-  RETURN QUERY
-  SELECT DISTINCT CASE WHEN r.rulename = '_RETURN' THEN 'View ' || r.ev_class::regclass::text
-      ELSE 'The ' || pg_describe_object(d.classid, d.objid, 0) END,
-    NULL::oid, d.relid, snowflake_internal.plain_code(coalesce(
-      CASE r.rulename WHEN '_RETURN' THEN pg_get_viewdef(r.ev_class) ELSE pg_get_ruledef(r.oid) END,
-      snowflake_internal.policy_definition(p.oid), pg_get_indexdef(i.oid),
-      pg_get_triggerdef(t.oid), 'ON ' || k.conrelid::regclass || ' ' || pg_get_constraintdef(k.oid)
-    )) COLLATE "default"
-  FROM snowflake_internal.adopt_dependents(scope.carriers, '{}'::oid[]) d
-  LEFT JOIN pg_rewrite r ON (r.tableoid, r.oid) = (d.classid, d.objid)
-  LEFT JOIN pg_policy p ON (p.tableoid, p.oid) = (d.classid, d.objid)
-  LEFT JOIN pg_class i ON (i.tableoid, i.oid) = (d.classid, d.objid) AND NOT i.relispartition
-  LEFT JOIN pg_trigger t ON (t.tableoid, t.oid) = (d.classid, d.objid) AND t.tgparentid = 0
-  LEFT JOIN pg_constraint k ON (k.tableoid, k.oid) = (d.classid, d.objid)
-    AND k.contype IN ('c', 'x') AND k.coninhcount = 0;
-
-  -- A generated column's cast to its own type is not shown, so it is added.
-  RETURN QUERY
-  SELECT 'Generated column ' || snowflake_internal.name(a.attrelid, a.attnum), NULL::oid,
-    a.attrelid, snowflake_internal.plain_code(format('ON %s CHECK (%s)::%s',
-      a.attrelid::regclass, pg_get_expr(f.adbin, f.adrelid), a.atttypid::regtype))
-  FROM pg_attribute a JOIN pg_attrdef f ON (f.adrelid, f.adnum) = (a.attrelid, a.attnum)
-  WHERE a.attgenerated <> '' AND a.attinhcount = 0
-    AND a.attrelid IN (SELECT h.relid FROM unnest(scope.carriers) h);
+  SELECT d.classid, d.objid, o.kind, concat_ws('.', o.relid::regclass, quote_ident(o.name)) COLLATE "default",
+    o.relid, o.source COLLATE "default"
+  FROM (SELECT DISTINCT x.classid, x.objid, x.objsubid
+    FROM snowflake_internal.adopt_dependents(scope.carriers, scope.readers) x) d,
+  LATERAL (
+    SELECT 'View', r.ev_class, NULL, pg_get_viewdef(r.ev_class) FROM pg_rewrite r
+    WHERE (r.tableoid, r.oid) = (d.classid, d.objid) AND r.rulename = '_RETURN'
+    UNION ALL SELECT 'Rule', r.ev_class, r.rulename, pg_get_ruledef(r.oid) FROM pg_rewrite r
+    WHERE (r.tableoid, r.oid) = (d.classid, d.objid) AND r.rulename <> '_RETURN'
+    UNION ALL SELECT 'Policy', p.polrelid, p.polname,
+      concat_ws(' AND ', pg_get_expr(p.polqual, p.polrelid), pg_get_expr(p.polwithcheck, p.polrelid))
+    FROM pg_policy p WHERE (p.tableoid, p.oid) = (d.classid, d.objid)
+    UNION ALL SELECT 'Index', c.oid, NULL, substring(pg_get_indexdef(c.oid) FROM ' USING \w+ (.*)')
+    FROM pg_class c JOIN pg_index i ON i.indexrelid = c.oid AND num_nonnulls(i.indexprs, i.indpred) > 0
+    WHERE (c.tableoid, c.oid) = (d.classid, d.objid) AND NOT c.relispartition
+    UNION ALL SELECT 'Trigger', t.tgrelid, t.tgname, substring(pg_get_triggerdef(t.oid) FROM ' WHEN (.*) EXECUTE ')
+    FROM pg_trigger t WHERE (t.tableoid, t.oid) = (d.classid, d.objid) AND t.tgparentid = 0
+      AND t.tgname <> '~snowflake_adopt'
+    UNION ALL SELECT 'Constraint', k.conrelid, k.conname, pg_get_constraintdef(k.oid) FROM pg_constraint k
+    WHERE (k.tableoid, k.oid) = (d.classid, d.objid) AND k.contype IN ('c', 'x') AND k.coninhcount = 0
+      AND NOT starts_with(k.conname, '_snowflake_')
+    -- A generated column's cast to its own type is not shown. Versions differ on what has the dependency.
+    UNION ALL SELECT 'Generated column', a.attrelid, a.attname,
+      format('(%s)::%s', pg_get_expr(f.adbin, f.adrelid), a.atttypid::regtype)
+    FROM pg_attrdef f JOIN pg_attribute a ON (a.attrelid, a.attnum) = (f.adrelid, f.adnum) AND a.attgenerated <> ''
+    WHERE (f.tableoid, f.oid) = (d.classid, d.objid)
+      OR ('pg_class'::regclass, f.adrelid, f.adnum) = (d.classid, d.objid, d.objsubid)
+  ) o(kind, relid, name, source)
+  WHERE o.source IS NOT NULL;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_code IS 'the functions and expressions that may see ids';
+COMMENT ON FUNCTION snowflake_internal.adopt_expressions IS 'the views, policies and other expressions over ids';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.mark_ids(
-  statement text, carrier snowflake_internal.column, carriers snowflake_internal.column[],
-  own_relation oid, own_schema oid
-) RETURNS text LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  field text := snowflake_internal.word(carrier.attname);
-  mention text;
-  qualifiers text[] := CASE WHEN own_relation = carrier.relid THEN ARRAY['new', 'old'] END;
+-- The relations are those whose rows the code has at hand: a trigger's, or an expression's own.
+CREATE OR REPLACE FUNCTION snowflake_internal.adopt_code(scope snowflake_internal.scope)
+  RETURNS SETOF snowflake_internal.code
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  -- A bare name means another table if the function's own schema has one of that name.
-  SELECT format('(?<![\w.])(?:%s\.)%s(%s)\M', snowflake_internal.word(n.nspname),
-    CASE WHEN NOT EXISTS (SELECT FROM pg_class o
-      WHERE (o.relname, o.relnamespace) = (c.relname, own_schema) AND o.oid <> c.oid) THEN '?' END,
-    snowflake_internal.word(c.relname))
-  INTO mention FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-  WHERE c.oid = carrier.relid AND strpos(statement, lower(c.relname::text)) > 0;
-  IF statement ~ mention THEN
-    qualifiers := qualifiers || ARRAY(
-      SELECT snowflake_internal.word(word::name)
-      FROM regexp_matches(statement, mention || '(?: (?:as )?(\w+))?', 'g') m, unnest(m) word
-      WHERE word IS NOT NULL);
-    -- A bare column may be that of another table in the statement.
-    IF NOT EXISTS (
-      SELECT FROM regexp_split_to_table(statement, '\W+') word
-      JOIN pg_class c ON c.relname = word::name AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
-      JOIN pg_attribute a ON (a.attrelid, a.attname) = (c.oid, carrier.attname)
-      WHERE (a.attrelid, a.attnum) NOT IN (SELECT h.relid, h.attnum FROM unnest(carriers) h)
-        AND c.relname <> (SELECT o.relname FROM pg_class o WHERE o.oid = carrier.relid)
-        AND statement !~ format('\minsert into (\w+\.)?%s\M', word))
-    THEN
-      statement := regexp_replace(statement, '(?<![\w.$])' || field || '\M(?![.(])', '`', 'g');
-    END IF;
-  END IF;
-  IF qualifiers IS NOT NULL THEN
-    statement := regexp_replace(statement,
-      format('(\w+\.)?\m(%s)\.%s\M', array_to_string(qualifiers, '|'), field), '`', 'g');
-  END IF;
-  RETURN regexp_replace(statement, '\m(max|min) ?\( ?` ?\)', '`', 'g');
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.mark_ids IS 'a statement with a column''s uses marked';
-
--- The statement itself comes last, with no head. Inner parentheses are left out of each list.
-CREATE OR REPLACE FUNCTION snowflake_internal.parentheses(statement text)
-  RETURNS TABLE (head text, list text)
-  LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  WHILE statement ~ '\([^()]*\)' LOOP
-    RETURN QUERY SELECT m[1], m[2] FROM regexp_matches(statement, '(\w*) ?\(([^()]*)\)', 'g') m;
-    statement := regexp_replace(statement, '\([^()]*\)', '#', 'g');
-  END LOOP;
-  RETURN QUERY SELECT NULL, statement;
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.parentheses IS 'each list of a statement, and the word before';
-
-CREATE OR REPLACE FUNCTION snowflake_internal.marked_places(list text) RETURNS SETOF integer
-  LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  -- After a star, the places are unknown.
   RETURN QUERY
-  SELECT i.place::integer
-  FROM string_to_table(regexp_replace(list, '(^ ?|, ?|\.)\*.*', ''), ',')
-    WITH ORDINALITY i(item, place)
-  WHERE i.item ~ '^ ?`( as \w+)? ?$';
+  WITH RECURSIVE routine AS MATERIALIZED (
+    SELECT p.oid, p.pronamespace, p.prorettype, p.proargtypes, snowflake_internal.word(p.proname) AS name,
+      snowflake_internal.word(n.nspname) AS schema, s.source, l.lanname NOT IN ('sql', 'plpgsql') AS is_foreign
+    FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang AND l.lanname NOT IN ('c', 'internal')
+    JOIN pg_namespace n ON n.oid = p.pronamespace,
+      LATERAL (SELECT coalesce(pg_get_function_sqlbody(p.oid), p.prosrc) COLLATE "default") s(source)
+    -- Objects below 16384 came with the server.
+    WHERE CASE WHEN p.oid >= 16384 THEN snowflake_internal.is_users(p.tableoid, p.oid, p.pronamespace, p.proname) END
+  ), mention AS MATERIALIZED (
+    -- Dynamic SQL and calls of nextval have their names in strings.
+    SELECT DISTINCT r.oid, r.pronamespace, w.schema, w.name, m[3] IS NOT NULL AS is_call
+    FROM routine r, regexp_matches(snowflake_internal.plain_code(r.source)
+        || CASE WHEN r.is_foreign OR r.source ~* 'execute|val\s*\(|regclass' THEN ' ' || lower(translate(r.source, '"', '')) ELSE '' END,
+      '(?:(\w+)\.)?(\w+)(\s*\()?', 'g') m, LATERAL (VALUES (m[1], m[2]), (NULL, m[1])) w(schema, name)
+  ), changed AS MATERIALIZED (
+    SELECT c.oid, c.relname, c.reltype, snowflake_internal.word(c.relname) AS name,
+      snowflake_internal.word(n.nspname) AS schema
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.oid IN (SELECT h.relid FROM unnest(scope.carriers) h UNION SELECT unnest(scope.readers)
+      UNION SELECT s.sequence FROM snowflake_internal.adopt_sequences(scope) s)
+  ), call AS MATERIALIZED (
+    SELECT m.oid AS caller, r.oid AS callee, r.prorettype FROM mention m
+    JOIN routine r ON r.name = m.name AND r.schema = coalesce(m.schema, r.schema) WHERE m.is_call
+  ), expression AS MATERIALIZED (
+    SELECT * FROM snowflake_internal.adopt_expressions(scope)
+  ), namer AS MATERIALIZED (
+    SELECT m.oid, min(c.oid::regclass::text COLLATE "C") AS relation
+    FROM mention m JOIN changed c ON c.name = m.name AND c.schema = coalesce(m.schema, c.schema) GROUP BY m.oid
+  ), reached (oid, relid, distance, way, caller) AS (
+    SELECT t.tgfoid, t.tgrelid, 1, format('run by trigger %I on %s', t.tgname, t.tgrelid::regclass) COLLATE "C", 0::oid
+    FROM pg_trigger t JOIN changed c ON c.oid = t.tgrelid
+    WHERE t.tgparentid = 0 AND t.tgenabled <> 'D' AND NOT t.tgisinternal
+    UNION SELECT n.oid, NULL, 2, 'which names ' || n.relation, 0 FROM namer n
+    UNION SELECT r.oid, c.oid, 2, format('which has the row type of %s', c.oid::regclass), 0
+    FROM routine r, unnest(r.proargtypes::oid[] || r.prorettype) type JOIN changed c ON c.reltype = type
+    UNION SELECT d.refobjid, NULL, 3, format('called by %s %s', lower(e.kind), e.name), 0 FROM expression e
+    JOIN pg_depend d ON (d.classid, d.objid, d.refclassid) = (e.classid, e.objid, 'pg_proc'::regclass)
+    UNION SELECT c.caller, NULL, 5, format('which calls %s, which names %s', n.oid::regprocedure, n.relation), 0
+    FROM namer n JOIN call c ON c.callee = n.oid AND c.prorettype <> ALL ('{void,bool,trigger}'::regtype[])
+    UNION SELECT c.callee, NULL, greatest(r.distance, 4), r.way, c.caller FROM reached r JOIN call c ON c.caller = r.oid
+  )
+  SELECT 'Function', r.oid::regprocedure::text, (array_agg(concat('called by ' || nullif(x.caller, 0)::regprocedure || ', ', x.way)
+      ORDER BY x.distance, x.way, x.caller))[1] COLLATE "default",
+    r.oid, array_remove(array_agg(DISTINCT x.relid), NULL), min(r.source)
+  FROM reached x JOIN routine r ON r.oid = x.oid GROUP BY r.oid
+  UNION ALL
+  SELECT DISTINCT e.kind, e.name, NULL, NULL::oid, ARRAY[e.relid], e.source FROM expression e;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.marked_places IS 'which items of a list are just an id';
+COMMENT ON FUNCTION snowflake_internal.adopt_code IS 'the functions and expressions that may see ids, and why';

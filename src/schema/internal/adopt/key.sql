@@ -104,17 +104,13 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.find_column IS 'finds and validates a column named in also';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.adopt_request(
-  relation regclass, id_column name, also text[], widen_only boolean, force boolean, schemas name[]
+  keys snowflake_internal.column[], also text[], widen_only boolean, force boolean, accept text[], schemas name[]
 ) RETURNS snowflake_internal.request
   LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  IF num_nulls(relation, widen_only, force) > 0 THEN
-    RAISE invalid_parameter_value USING MESSAGE = 'relation, widen_only or force is null',
-      HINT = 'Name a table, and pass true or false for the others.';
-  END IF;
-  RETURN ROW(snowflake_internal.adopt_key(relation, id_column),
-    ARRAY(SELECT snowflake_internal.find_column(written, schemas) FROM unnest(also) written),
-    widen_only, force, (SELECT string_agg(quote_ident(s), ', ') FROM unnest(schemas) s));
+  RETURN ROW(keys[1], keys, ARRAY(SELECT snowflake_internal.find_column(written, schemas) FROM unnest(also) written),
+    widen_only, force, ARRAY(SELECT DISTINCT lower(translate(name, E'" \t\r\n', '')) FROM unnest(accept) name ORDER BY 1),
+    false, (SELECT string_agg(quote_ident(s), ', ') FROM unnest(schemas) s));
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_request IS 'validates the arguments of snowflake_adopt';
@@ -157,3 +153,18 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_check_ids IS 'refuses ids that lie in the future';
+
+-- A framework declares these tables' fields itself, so its user cannot make them ready for new ids.
+CREATE OR REPLACE FUNCTION snowflake_internal.framework(relid oid) RETURNS text
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (
+    SELECT min(f.name) FROM pg_class c, (VALUES
+      ('Django', '^(django_|auth_(user|group|permission)(_groups|_user_permissions|_permissions)?$)', 'django_migrations'),
+      ('a migration tool', '^(migrations|knex_migrations(_lock)?|__drizzle_migrations|mikro_orm_migrations|pgmigrations'
+        '|goose_db_version|schemaversions)$', NULL)) f(name, tables, sign)
+    WHERE c.oid = relid AND c.relname ~ f.tables
+      AND (f.sign IS NULL OR EXISTS (SELECT FROM pg_class s WHERE s.relname = f.sign::name)));
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.framework IS 'what fixes the type of a table''s key, or NULL';

@@ -14,7 +14,7 @@ BEGIN
     SELECT c.oid FROM snowflake_internal.adopt_relations(scope) relid
     JOIN pg_class c ON c.oid = relid AND c.relkind <> 'f'
     ORDER BY c.relkind IN ('r', 'p'), array_position(scope.views, c.oid) DESC, c.relispartition,
-      c.oid <> (scope.key).relid, c.oid::regclass::text COLLATE "C");
+      c.oid NOT IN (SELECT k.relid FROM unnest(scope.named) k), c.oid::regclass::text COLLATE "C");
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_lock_order IS 'the relations that will change';
@@ -46,7 +46,8 @@ BEGIN
     false, 'blocks reads and writes until the transaction ends'
   FROM unnest(relations) WITH ORDINALITY r(relid) JOIN pg_class c ON c.oid = r.relid
   WHERE c.relkind IN ('r', 'p') AND NOT EXISTS (
-    SELECT FROM pg_inherits i WHERE i.inhrelid = c.oid AND i.inhparent = ANY (relations));
+    SELECT FROM pg_inherits i WHERE i.inhrelid = c.oid AND i.inhparent = ANY (relations))
+  HAVING count(*) > 0;
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.lock_steps IS 'the locks, as the plan shows them';
@@ -112,3 +113,33 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.lock_all IS 'locks relations, and fails no writer';
+
+-- A plan is made before its locks are taken, so that nobody waits for the planning. Any change to
+-- the relations, to what depends on them or to a function leaves a new row in a catalog, and shows here.
+CREATE OR REPLACE FUNCTION snowflake_internal.fingerprint(relations oid[]) RETURNS numeric
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+  RETURN (
+    WITH relation AS MATERIALIZED (SELECT DISTINCT unnest(relations) AS oid), object (classid, objid) AS MATERIALIZED (
+      SELECT 'pg_class'::regclass::oid, r.oid FROM relation r
+      UNION SELECT d.classid, d.objid FROM relation r
+      JOIN pg_depend d ON (d.refclassid, d.refobjid) = ('pg_class'::regclass, r.oid)
+      UNION SELECT 'pg_class'::regclass, i.indexrelid FROM relation r JOIN pg_index i ON i.indrelid = r.oid
+    ), version (oid, xmin) AS (
+      SELECT o.objid, '0'::xid FROM object o
+      UNION ALL SELECT x.oid, x.xmin FROM pg_class x WHERE (x.tableoid, x.oid) IN (TABLE object)
+      UNION ALL SELECT x.attrelid, x.xmin FROM pg_attribute x WHERE x.attrelid IN (TABLE relation) AND x.attnum > 0
+      UNION ALL SELECT x.indexrelid, x.xmin FROM pg_index x WHERE x.indrelid IN (TABLE relation)
+      UNION ALL SELECT x.oid, x.xmin FROM pg_constraint x WHERE (x.tableoid, x.oid) IN (TABLE object)
+      UNION ALL SELECT x.oid, x.xmin FROM pg_trigger x WHERE x.tgrelid IN (TABLE relation)
+      UNION ALL SELECT x.oid, x.xmin FROM pg_rewrite x WHERE (x.tableoid, x.oid) IN (TABLE object)
+      UNION ALL SELECT x.oid, x.xmin FROM pg_policy x WHERE (x.tableoid, x.oid) IN (TABLE object)
+      UNION ALL SELECT x.oid, x.xmin FROM pg_statistic_ext x WHERE (x.tableoid, x.oid) IN (TABLE object)
+      UNION ALL SELECT x.seqrelid, x.xmin FROM pg_sequence x WHERE ('pg_class'::regclass, x.seqrelid) IN (TABLE object)
+      UNION ALL SELECT x.objoid, x.xmin FROM pg_description x WHERE (x.classoid, x.objoid) IN (TABLE object)
+      UNION ALL SELECT x.oid, x.xmin FROM pg_proc x WHERE x.oid >= 16384 AND NOT pg_is_other_temp_schema(x.pronamespace)
+    )
+    SELECT sum(hashtextextended(v.xmin::text, v.oid::bigint)) FROM version v);
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.fingerprint IS 'a number that changes with the definitions of some relations';

@@ -13,89 +13,128 @@ CREATE OR REPLACE FUNCTION snowflake_internal.singulars(plural text) RETURNS tex
     regexp_replace(plural, 'children$', 'child'), regexp_replace(plural, 'men$', 'man')];
 COMMENT ON FUNCTION snowflake_internal.singulars IS 'what one row of a table may be called';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.loose_columns(scope snowflake_internal.scope)
-  RETURNS TABLE (relid oid, attnum smallint, table_name text, column_name text, type text)
+CREATE OR REPLACE FUNCTION snowflake_internal.loose_columns(carriers snowflake_internal.column[])
+  RETURNS TABLE (loose snowflake_internal.column, table_name text, column_name text)
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY
-  SELECT c.oid, a.attnum, snowflake_internal.snake_case(c.relname) COLLATE "default",
-    snowflake_internal.snake_case(a.attname) COLLATE "default",
-      format_type(a.atttypid, a.atttypmod)
-  FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND a.attinhcount = 0
-  WHERE c.relkind IN ('r', 'p', 'f') AND c.oid >= 16384 AND NOT a.attisdropped
-    AND a.attidentity = ''
-    AND (a.attname ~* '(ids?|by)$' OR a.attname IN (SELECT h.attname FROM unnest(scope.carriers) h))
-    AND (c.oid, a.attnum) NOT IN (SELECT h.relid, h.attnum FROM unnest(scope.carriers) h)
-    AND NOT EXISTS (SELECT FROM pg_constraint f
-      WHERE f.conrelid = c.oid AND f.contype = 'f' AND a.attnum = ANY (f.conkey))
-    -- A column that owns a sequence is a key itself.
-    AND NOT EXISTS (SELECT FROM pg_depend d JOIN pg_sequence s ON s.seqrelid = d.objid
-      WHERE (d.classid, d.refclassid, d.refobjid, d.refobjsubid) =
-        (c.tableoid, c.tableoid, c.oid, a.attnum));
+  WITH candidate AS MATERIALIZED (
+    SELECT c.tableoid AS classid, c.oid, c.relnamespace, c.relname, a.attnum, a.attname
+    FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND a.attinhcount = 0
+    WHERE c.relkind IN ('r', 'p', 'f') AND c.oid >= 16384 AND NOT a.attisdropped AND a.attidentity = ''
+      AND (a.attname ~* '(ids?|by)$' OR a.attname IN (SELECT h.attname FROM unnest(carriers) h))
+      AND NOT EXISTS (SELECT FROM unnest(carriers) h WHERE (h.relid, h.attnum) = (c.oid, a.attnum))
+      AND NOT EXISTS (SELECT FROM pg_constraint f
+        WHERE f.conrelid = c.oid AND f.contype = 'f' AND a.attnum = ANY (f.conkey))
+      -- A column that owns a sequence is a key itself.
+      AND NOT EXISTS (SELECT FROM pg_depend d JOIN pg_sequence s ON s.seqrelid = d.objid
+        WHERE (d.classid, d.refclassid, d.refobjid, d.refobjsubid) = (c.tableoid, c.tableoid, c.oid, a.attnum))
+  )
+  SELECT ROW(c.oid, c.attnum, c.attname)::snowflake_internal.column,
+    snowflake_internal.snake_case(c.relname) COLLATE "default", snowflake_internal.snake_case(c.attname) COLLATE "default"
+  FROM candidate c WHERE snowflake_internal.wider_type(c.oid, c.attnum) IS NOT NULL
+    AND snowflake_internal.is_users(c.classid, c.oid, c.relnamespace, c.relname);
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.loose_columns IS 'columns named like ids, with no foreign key';
+COMMENT ON FUNCTION snowflake_internal.loose_columns IS 'narrow columns named like ids, with no foreign key';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_lookalike_warnings(scope snowflake_internal.scope)
-  RETURNS SETOF text LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+-- The columns that were accepted for a key are lines in the comment of its primary key, or else in its own.
+-- There they are dumped with the table, and no ORM's migrations compare a constraint's comment.
+CREATE OR REPLACE FUNCTION snowflake_internal.key_comment(
+  key snowflake_internal.column, OUT target text, OUT comment text, OUT accepted text[]
+) LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  SELECT format('CONSTRAINT %I ON %s', k.conname, k.conrelid::regclass), obj_description(k.oid, 'pg_constraint')
+  INTO target, comment FROM pg_constraint k WHERE k.conrelid = key.relid AND k.contype = 'p';
+  IF NOT FOUND THEN
+    target := 'COLUMN ' || snowflake_internal.name(key.relid, key.attnum);
+    comment := col_description(key.relid, key.attnum);
+  END IF;
+  accepted := ARRAY(SELECT m[1] FROM regexp_matches(comment, '^snowflake: not referred to by (.*)$', 'gn') m);
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.key_comment IS 'where a key remembers the columns that were accepted';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.lookalikes(
+  keys snowflake_internal.column[], carriers snowflake_internal.column[]
+) RETURNS TABLE (key snowflake_internal.column, loose snowflake_internal.column, name text, is_named boolean)
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   people CONSTANT text := '(^|_)(users?|accounts?|people|persons?|members?|staff|employees?)$';
   roles CONSTANT text := '(ed_by(_id)?|(^|_)(actor|admin|approver|assignee|author|creator|editor|'
     'manager|modifier|owner|recipient|reporter|reviewer|sender|updater|user)_?ids?)$';
-  key_name text := snowflake_internal.snake_case((scope.key).attname);
-  own_name text := (
-    SELECT snowflake_internal.snake_case(c.relname) FROM pg_class c
-    WHERE c.oid = (scope.key).relid);
-  tables text[] := ARRAY(
-    SELECT snowflake_internal.snake_case(c.relname) FROM pg_class c
-    WHERE c.relkind IN ('r', 'p') AND c.oid >= 16384 AND NOT c.relispartition
-      AND c.oid <> (scope.key).relid);
-  others text[] := ARRAY(SELECT unnest(snowflake_internal.singulars(t)) FROM unnest(tables) t);
-  -- For shop_orders.id: shop_order_id, order_id, orderid, order_ids and so on.
-  endings text[] := ARRAY(
-    SELECT '_' || stem || ending
-    FROM unnest(snowflake_internal.singulars(own_name)) whole,
-      unnest(ARRAY[whole, substring(whole FROM '_(.+)')]) stem,
-      unnest(ARRAY['_id', 'id', '_ids', '_' || key_name]) ending
-    WHERE stem = whole OR stem <> ALL (others)
-    UNION SELECT '_' || key_name WHERE strpos(key_name, '_') > 0);
 BEGIN
   RETURN QUERY
-  WITH guess AS MATERIALIZED (
-    SELECT l.*, CASE
-      -- cart_item_id is named after cart_items, if there is such a table, and not after items.
-      WHEN stem = ANY (others) AND '_' || l.column_name <> ALL (endings) THEN NULL
-      WHEN EXISTS (SELECT FROM unnest(endings) e WHERE right('_' || l.column_name, length(e)) = e)
-        OR l.column_name = 'parent_id' AND l.relid = (scope.key).relid
-        OR l.column_name = key_name AND regexp_replace(l.table_name,
-          '_(archive|audit|history|log|version)s?$', '') =
-            ANY (snowflake_internal.singulars(own_name))
-          AND l.table_name <> own_name
-        THEN 'named'
-      WHEN EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = l.relid AND a.attname IN (
-          (stem || '_type')::name, (stem || 'Type')::name,
-          CASE stem WHEN 'object' THEN 'content_type_id' END))
-        OR l.column_name ~ roles AND (own_name ~ people
-          OR NOT EXISTS (SELECT FROM unnest(tables) t WHERE t ~ people))
-        THEN 'possible' END AS kind
-    FROM snowflake_internal.loose_columns(scope) l,
-      regexp_replace(l.column_name, '_?ids?$', '') stem
-  ), narrow AS (
-    SELECT g.kind, g.type, snowflake_internal.name(g.relid, g.attnum) COLLATE "C" AS name
-    FROM guess g JOIN pg_class c ON c.oid = g.relid
-    WHERE CASE WHEN g.kind IS NOT NULL THEN snowflake_internal.wider_type(g.relid, g.attnum)
-      IS NOT NULL AND snowflake_internal.is_users(c.tableoid, c.oid, c.relnamespace,
-        c.relname) END
+  WITH noun AS MATERIALIZED (
+    SELECT DISTINCT c.oid, stem COLLATE "default" AS stem
+    FROM pg_class c, unnest(snowflake_internal.singulars(snowflake_internal.snake_case(c.relname))) stem
+    WHERE c.relkind IN ('r', 'p') AND c.oid >= 16384 AND NOT c.relispartition
+  ), own AS MATERIALIZED (
+    SELECT k AS key, k.relid, snowflake_internal.snake_case(k.attname) COLLATE "default" AS key_name, n.stem
+    FROM unnest(keys) k JOIN noun n ON n.oid = k.relid
+  ), ending AS MATERIALIZED (
+    -- For shop_orders.id: shop_order_id, order_id, orderid, order_ids and so on.
+    SELECT o.key, s.stem || suffix AS ending
+    FROM own o, unnest(ARRAY[o.stem, substring(o.stem FROM '_(.+)')]) s(stem),
+      unnest(ARRAY['_id', 'id', '_ids', '_' || o.key_name]) suffix
+    WHERE s.stem = o.stem OR s.stem NOT IN (SELECT n.stem FROM noun n)
+    UNION SELECT o.key, o.key_name FROM own o WHERE strpos(o.key_name, '_') > 0
+  ), candidate AS MATERIALIZED (
+    SELECT l.*, stem, stem IN (SELECT n.stem FROM noun n) AS names_a_table
+    FROM snowflake_internal.loose_columns(carriers) l, regexp_replace(l.column_name, '_?ids?$', '') stem
+  ), guess (key, loose, is_named) AS (
+    -- cart_item_id is named after cart_items, if there is such a table, and not after items.
+    SELECT e.key, c.loose, true
+    FROM candidate c, string_to_array(c.column_name, '_') words, generate_subscripts(words, 1) first, ending e
+    WHERE e.ending = array_to_string(words[first:], '_') AND (first = 1 OR NOT c.names_a_table)
+    UNION ALL
+    SELECT o.key, c.loose, true FROM candidate c JOIN own o ON o.relid = (c.loose).relid WHERE c.column_name = 'parent_id'
+    UNION ALL
+    SELECT o.key, c.loose, true FROM candidate c JOIN own o ON o.key_name = c.column_name
+      AND o.stem = substring(c.table_name FROM '(.*)_(?:archive|audit|history|log|version)s?$')
+    UNION ALL
+    SELECT k, c.loose, false FROM candidate c, unnest(keys) k
+    WHERE NOT c.names_a_table AND EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = (c.loose).relid AND a.attname IN (
+      (c.stem || '_type')::name, (c.stem || 'Type')::name, CASE c.stem WHEN 'object' THEN 'content_type_id' END))
+    UNION ALL
+    SELECT o.key, c.loose, false FROM candidate c, own o WHERE NOT c.names_a_table AND c.column_name ~ roles
+      AND (o.stem ~ people OR NOT EXISTS (SELECT FROM noun n WHERE n.stem ~ people))
   )
-  SELECT format('%s looks like a reference but has no foreign key, so it stays %s. To widen it, '
-    'name it in also.', n.name, n.type)
-  FROM narrow n WHERE n.kind = 'named'
-  UNION ALL
-  SELECT format('These narrow columns have no foreign key, and their names do not say which table '
-    'they refer to: %s. Name those that hold this key in also.',
-      string_agg(n.name, ', ' ORDER BY n.name))
-  FROM narrow n WHERE n.kind = 'possible' HAVING count(*) > 0;
+  SELECT g.key, g.loose, n.name, g.is_named
+  FROM (SELECT x.key, x.loose, bool_or(x.is_named) AS is_named FROM guess x GROUP BY x.key, x.loose) g,
+    snowflake_internal.name((g.loose).relid, (g.loose).attnum) n(name), snowflake_internal.key_comment(g.key) k
+  WHERE n.name <> ALL (k.accepted);
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_lookalike_warnings IS
-  'narrow columns whose names suggest that they hold a key';
+COMMENT ON FUNCTION snowflake_internal.lookalikes IS
+  'the narrow columns whose names suggest that they hold a key, unless they were accepted';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.lookalike_findings(
+  keys snowflake_internal.column[], carriers snowflake_internal.column[]
+) RETURNS SETOF snowflake_internal.finding
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT CASE WHEN bool_or(l.is_named) THEN 'reference' ELSE 'guess' END, l.name, 'numeric_value_out_of_range',
+    format('%s is narrow and has no foreign key, but %s to %s.', l.name,
+      CASE WHEN bool_or(l.is_named) THEN 'is named like a reference' ELSE 'may refer' END,
+      (array_agg((l.key).relid::regclass ORDER BY l.is_named DESC, (l.key).relid))[1]),
+    'To widen it, name it in also.'
+  FROM snowflake_internal.lookalikes(keys, carriers) l GROUP BY l.name;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.lookalike_findings IS 'one finding for each such column';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.acceptance_statements(
+  request snowflake_internal.request, scope snowflake_internal.scope
+) RETURNS SETOF text LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT format('COMMENT ON %s IS %L', k.target, concat_ws(E'\n', k.comment,
+    string_agg('snowflake: not referred to by ' || l.name, E'\n' ORDER BY l.name COLLATE "C")))
+  FROM snowflake_internal.lookalikes(scope.named, scope.carriers) l, snowflake_internal.key_comment(l.key) k
+  WHERE request.accept <> '{}' AND snowflake_internal.accepts(request, l.name)
+  GROUP BY k.target, k.comment ORDER BY k.target COLLATE "C";
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.acceptance_statements IS 'records the accepted columns, for the checkup';

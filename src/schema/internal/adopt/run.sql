@@ -2,66 +2,44 @@
 -- snowflake_adopt: making the plan, and running it.
 
 CREATE TYPE snowflake_internal.plan AS (
-  obstacles snowflake_internal.obstacle[], locks oid[],
-    lock_steps snowflake_internal.step[],
-  changes snowflake_internal.step[], warnings text[]
+  scope snowflake_internal.scope, code snowflake_internal.code[], locks oid[], fingerprint numeric,
+  lock_steps snowflake_internal.step[], changes snowflake_internal.step[],
+  findings snowflake_internal.finding[], warnings text[]
 );
 COMMENT ON TYPE snowflake_internal.plan IS 'what snowflake_adopt will do';
 
--- Sorts findings, which breakage.sql describes, into obstacles and warnings.
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_weigh(
-  plan snowflake_internal.plan, request snowflake_internal.request,
-  findings snowflake_internal.obstacle[]
-) RETURNS snowflake_internal.plan
-  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  finding snowflake_internal.obstacle;
-BEGIN
-  FOR finding IN SELECT * FROM unnest(findings) f ORDER BY f.problem COLLATE "C" LOOP
-    IF finding.condition IS NULL OR request.force
-      OR request.widen_only AND finding.condition = 'numeric_value_out_of_range'
-    THEN
-      plan.warnings := plan.warnings || concat_ws(' ', finding.problem, finding.remedy);
-    ELSE
-      plan.obstacles := plan.obstacles || finding;
-    END IF;
-  END LOOP;
-  RETURN plan;
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.adopt_weigh IS 'adds what would break to a plan';
-
+-- It is stable, so that the fingerprint is no newer than anything else in the plan.
 CREATE OR REPLACE FUNCTION snowflake_internal.adopt_plan(request snowflake_internal.request)
   RETURNS snowflake_internal.plan
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
+  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
   SET standard_conforming_strings = on AS $$
 DECLARE
-  relation regclass := (request.key).relid;
   scope snowflake_internal.scope := snowflake_internal.adopt_scope(request);
   plan snowflake_internal.plan;
 BEGIN
-  plan.changes := ARRAY(SELECT s FROM snowflake_internal.adopt_steps(scope) s);
-  IF cardinality(plan.changes) = 0 THEN
-    RETURN plan;
-  END IF;
-  IF NOT request.widen_only AND NOT row_security_active(relation) THEN
-    PERFORM snowflake_internal.adopt_check_ids(relation, (request.key).attname);
-  END IF;
-  plan.obstacles := ARRAY(SELECT o FROM snowflake_internal.adopt_obstacles(scope) o
-    UNION ALL SELECT o FROM snowflake_internal.online_rivals(scope) o);
+  plan.scope := scope;
+  plan.code := '{}'::snowflake_internal.code[];
   plan.locks := snowflake_internal.adopt_lock_order(scope);
   plan.lock_steps := ARRAY(SELECT s FROM snowflake_internal.lock_steps(plan.locks) s);
-  plan.warnings := ARRAY(
-    SELECT w FROM snowflake_internal.adopt_warnings(scope) w ORDER BY w COLLATE "C");
-  -- plpgsql_check adds only what the text has not shown.
-  RETURN snowflake_internal.adopt_weigh(plan, request, ARRAY(
-    WITH shown AS (SELECT * FROM snowflake_internal.adopt_code_findings(scope))
-    SELECT s.finding FROM shown s
-    UNION
-    SELECT r.finding FROM snowflake_internal.adopt_rehearse(scope, request.path) r
-    WHERE NOT EXISTS (SELECT FROM shown s WHERE s.object = r.object
-      AND ((r.finding).condition IS NULL
-      OR (s.finding).condition <> 'numeric_value_out_of_range'))));
+  plan.fingerprint := snowflake_internal.fingerprint(plan.locks);
+  plan.findings := ARRAY(SELECT f FROM snowflake_internal.lookalike_findings(scope.named, scope.carriers) f);
+  IF plan.locks <> '{}' OR EXISTS (SELECT FROM snowflake_internal.switch_steps(scope)) THEN
+    PERFORM snowflake_internal.adopt_check_ids(k.relid, k.attname) FROM unnest(scope.switching) k
+    WHERE NOT row_security_active(k.relid);
+    plan.code := ARRAY(SELECT c FROM snowflake_internal.adopt_code(scope) c);
+    plan.changes := ARRAY(SELECT s FROM snowflake_internal.adopt_steps(scope, plan.code) s);
+    plan.findings := plan.findings || ARRAY(
+      SELECT ROW('refused', NULL, o.*)::snowflake_internal.finding FROM snowflake_internal.adopt_obstacles(scope, request.key) o
+      UNION ALL SELECT f FROM snowflake_internal.adopt_code_findings(scope, plan.code) f
+      UNION ALL SELECT f FROM snowflake_internal.adopt_table_findings(scope) f);
+  END IF;
+  plan.warnings := ARRAY(SELECT w FROM snowflake_internal.adopt_warnings(scope, plan.code) w
+    WHERE plan.changes <> '{}' OR request.widen_only ORDER BY w COLLATE "C");
+  plan.changes := plan.changes || ARRAY(
+    SELECT ROW(s, false, 'keeps the checkup from reporting them')::snowflake_internal.step
+    FROM snowflake_internal.acceptance_statements(request, scope) s);
+  plan.findings := snowflake_internal.in_order(plan.findings);
+  RETURN plan;
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_plan IS 'the plan of both the dry and the real run';
@@ -83,17 +61,20 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_preview IS 'makes the plan and keeps no lock';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.adopt_check_plan(
-  relation regclass, plan snowflake_internal.plan
+  request snowflake_internal.request, plan snowflake_internal.plan
 ) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  relation regclass := (request.key).relid;
+  obstacles snowflake_internal.finding[] := ARRAY(
+    SELECT f FROM unnest(plan.findings) f WHERE snowflake_internal.is_obstacle(request, f));
 BEGIN
-  IF cardinality(plan.obstacles) > 0 THEN
-    RAISE USING ERRCODE = (plan.obstacles[1]).condition,
-      MESSAGE = format('cannot adopt %s', relation),
-      DETAIL = (SELECT string_agg(o.problem, E'\n') FROM unnest(plan.obstacles) o),
-      HINT = (SELECT string_agg(o.remedy, E'\n') FROM unnest(plan.obstacles) o);
+  IF obstacles <> '{}' THEN
+    RAISE USING ERRCODE = (obstacles[1]).condition, MESSAGE = format('cannot adopt %s', relation),
+      DETAIL = (SELECT string_agg(o.problem, E'\n') FROM unnest(obstacles) o),
+      HINT = (SELECT string_agg(snowflake_internal.cure(o), E'\n') FROM unnest(obstacles) o);
   END IF;
   -- An older snapshot would miss rows, views and foreign keys committed before the locks were won.
-  IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
+  IF plan.changes <> '{}' AND current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
     RAISE invalid_transaction_state USING
       MESSAGE = format('cannot adopt %s at isolation level %s', relation,
         current_setting('transaction_isolation')),
@@ -109,48 +90,59 @@ CREATE OR REPLACE FUNCTION snowflake_internal.adopt_run(request snowflake_intern
 DECLARE
   patience interval := nullif(current_setting('lock_timeout'), '0')::interval;
   plan snowflake_internal.plan;
-  held oid[];
   step snowflake_internal.step;
 BEGIN
   -- Runs on one table take turns, so that none reads a view that another is dropping.
   PERFORM pg_advisory_xact_lock(hashtext('snowflake_adopt'), (request.key).relid::integer);
-  plan := snowflake_internal.adopt_preview(request);
-  -- The schema may change during the wait for a lock. Only a plan made under all its locks is run.
-  WHILE cardinality(plan.changes) > 0 LOOP
-    PERFORM snowflake_internal.adopt_check_plan((request.key).relid::regclass, plan);
-    EXIT WHEN plan.locks <@ held;
+  -- If the schema changes during the wait for the locks, the run lets go of them and plans again.
+  LOOP
+    plan := snowflake_internal.adopt_preview(request);
+    PERFORM snowflake_internal.adopt_check_plan(request, plan);
+    EXIT WHEN plan.locks = '{}';
     -- A key whose default fails would stop every insert.
     PERFORM @extschema@.snowflake_nextval() WHERE NOT request.widen_only;
-    PERFORM snowflake_internal.lock_all(plan.locks, clock_timestamp() + patience);
-    held := held || plan.locks;
-    plan := snowflake_internal.adopt_plan(request);
+    BEGIN
+      PERFORM snowflake_internal.lock_all(plan.locks, clock_timestamp() + patience);
+      IF snowflake_internal.fingerprint(plan.locks) <> plan.fingerprint
+        OR EXISTS (SELECT FROM unnest((plan.scope).narrow) c WHERE snowflake_internal.has_fractions(c))
+      THEN
+        RAISE SQLSTATE 'SF000';
+      END IF;
+      EXIT;
+    EXCEPTION WHEN SQLSTATE 'SF000' THEN
+      NULL;
+    END;
   END LOOP;
+  PERFORM snowflake_internal.adopt_check_ids(k.relid, k.attname) FROM unnest((plan.scope).switching) k
+  WHERE NOT row_security_active(k.relid);
   FOREACH step IN ARRAY plan.changes LOOP
     EXECUTE step.statement;
   END LOOP;
   RETURN plan;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_run IS 'locks, plans and changes';
+COMMENT ON FUNCTION snowflake_internal.adopt_run IS 'plans, locks and changes';
 
 -- The settings make definitions read back as they were written out, and to the same tablespace.
 -- snowflake-adopt makes the same ones for its connection.
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt(
-  relation regclass, id_column name, dry_run boolean, also text[], widen_only boolean,
-    force boolean,
-  schemas name[]
+CREATE OR REPLACE FUNCTION snowflake_internal.adopt_table(
+  relation regclass, id_column name, dry_run boolean, also text[], widen_only boolean, force boolean,
+  accept text[], schemas name[]
 ) RETURNS TABLE (statement text, rewrites boolean, note text) LANGUAGE plpgsql
   SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET extra_float_digits = 3
   SET array_nulls = on SET transform_null_equals = off SET default_tablespace = ''
   SET standard_conforming_strings = on AS $$
 DECLARE
-  request snowflake_internal.request :=
-    snowflake_internal.adopt_request(relation, id_column, also, widen_only, force, schemas);
+  request snowflake_internal.request;
   plan snowflake_internal.plan;
 BEGIN
-  IF dry_run IS NULL THEN
-    RAISE invalid_parameter_value USING MESSAGE = 'dry_run is null', HINT = 'Pass true or false.';
-  ELSIF dry_run THEN
+  IF num_nulls(relation, dry_run, widen_only, force) > 0 THEN
+    RAISE invalid_parameter_value USING MESSAGE = 'relation, dry_run, widen_only or force is null',
+      HINT = 'Name a table, and pass true or false for the others.';
+  END IF;
+  request := snowflake_internal.adopt_request(ARRAY[snowflake_internal.adopt_key(relation, id_column)], also,
+    widen_only, force, accept, schemas);
+  IF dry_run THEN
     plan := snowflake_internal.adopt_preview(request);
   END IF;
   -- A step can still lose a deadlock over something that the plan does not lock, such as a
@@ -167,9 +159,14 @@ BEGIN
     END;
   END LOOP;
   RETURN QUERY
-  SELECT NULL, false, format('obstacle: %s %s', o.problem, o.remedy) FROM unnest(plan.obstacles) o;
+  SELECT NULL, false, format('obstacle: %s %s', f.problem, snowflake_internal.cure(f))
+  FROM unnest(plan.findings) f WHERE snowflake_internal.is_obstacle(request, f);
   RETURN QUERY SELECT * FROM unnest(plan.lock_steps || plan.changes);
+  RETURN QUERY
+  SELECT NULL, false, format('warning: %s %s', f.problem, f.remedy) FROM unnest(plan.findings) f
+  WHERE NOT snowflake_internal.is_obstacle(request, f) AND NOT snowflake_internal.accepts(request, f.name)
+    AND plan.changes <> '{}';
   RETURN QUERY SELECT NULL, false, 'warning: ' || w FROM unnest(plan.warnings) w;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt IS 'snowflake_adopt, told its caller''s schemas';
+COMMENT ON FUNCTION snowflake_internal.adopt_table IS 'snowflake_adopt, told its caller''s schemas';

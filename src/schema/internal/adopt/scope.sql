@@ -11,19 +11,23 @@ CREATE TYPE snowflake_internal.attachment AS (
 COMMENT ON TYPE snowflake_internal.attachment IS 'a trigger, rule or policy';
 
 CREATE TYPE snowflake_internal.request AS (
-  key snowflake_internal.column, also snowflake_internal.column[],
-  widen_only boolean, force boolean,
+  key snowflake_internal.column,  -- one of the keys, which messages and the journal are named after
+  keys snowflake_internal.column[], also snowflake_internal.column[],
+  widen_only boolean, force boolean, accept text[], move_columns boolean,
   path text  -- the caller's search path, on which the application's functions find their names
 );
 COMMENT ON TYPE snowflake_internal.request IS 'the arguments of snowflake_adopt, validated';
 
 CREATE TYPE snowflake_internal.scope AS (
-  key snowflake_internal.column,
   widen_only boolean,
-  keys snowflake_internal.column[],     -- the key, in its table and in those that inherit it
-  carriers snowflake_internal.column[],  -- every column that will hold its values
-  narrow snowflake_internal.column[],   -- those of them that cannot hold 64 bits yet
-  views oid[],                              -- in their way, each after those that it reads
+  set_kind regproc,                       -- of the extension snowflake_sequences, if that is installed
+  named snowflake_internal.column[],      -- the keys
+  switching snowflake_internal.column[],  -- those of them that must get new ids
+  keys snowflake_internal.column[],       -- the keys, in their tables and in those that inherit them
+  carriers snowflake_internal.column[],   -- every column that will hold their values
+  narrow snowflake_internal.column[],     -- those of them that cannot hold 64 bits yet
+  readers oid[],                          -- the views over the carriers
+  views oid[],                            -- those over narrow ones, each after those that it reads
   attachments snowflake_internal.attachment[]  -- in the way of either
 );
 COMMENT ON TYPE snowflake_internal.scope IS 'the objects that snowflake_adopt works on';
@@ -41,10 +45,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.base_type IS 'the type beneath any domains';
-
-CREATE OR REPLACE FUNCTION snowflake_internal.is_narrow(type_id oid) RETURNS boolean
-  LANGUAGE sql IMMUTABLE STRICT RETURN type_id = ANY ('{int2,int4}'::regtype[]::oid[]);
-COMMENT ON FUNCTION snowflake_internal.is_narrow IS 'whether a type is smallint or integer';
 
 -- NULL if the column holds any id as it is, or is no number.
 CREATE OR REPLACE FUNCTION snowflake_internal.wider_type(relid oid, attnum smallint) RETURNS text
@@ -200,8 +200,8 @@ BEGIN
     JOIN pg_trigger t ON (t.tableoid, t.tgparentid) = (d.classid, d.objid)
   )
   SELECT t.tableoid, t.oid, t.tgrelid, 'TRIGGER', t.tgname,
-    CASE WHEN t.tgparentid = 0 THEN pg_get_triggerdef(t.oid) END, t.tgenabled
-  FROM pg_trigger t WHERE (t.tableoid, t.oid) IN (TABLE dependent)
+    CASE WHEN t.tgparentid = 0 THEN snowflake_internal.unmuffled(pg_get_triggerdef(t.oid)) END, t.tgenabled
+  FROM pg_trigger t WHERE (t.tableoid, t.oid) IN (TABLE dependent) AND t.tgname <> '~snowflake_adopt'
   UNION ALL
   SELECT r.tableoid, r.oid, r.ev_class, 'RULE', r.rulename, rtrim(pg_get_ruledef(r.oid), ';'),
     r.ev_enabled
@@ -222,11 +222,21 @@ DECLARE
   scope snowflake_internal.scope;
 BEGIN
   -- The request's columns are found by name, since a swap of snowflake-adopt changes their numbers.
-  scope.keys := ARRAY(SELECT h FROM snowflake_internal.adopt_heirs(request.key) h);
-  scope.key := (SELECT k FROM unnest(scope.keys) k WHERE k.relid = (request.key).relid);
+  scope.named := ARRAY(
+    SELECT ROW(a.attrelid, a.attnum, a.attname)::snowflake_internal.column FROM unnest(request.keys) k
+    JOIN pg_attribute a ON (a.attrelid, a.attname) = (k.relid, k.attname) ORDER BY a.attrelid);
+  scope.keys := ARRAY(SELECT h FROM unnest(scope.named) k, snowflake_internal.adopt_heirs(k) h);
   scope.widen_only := request.widen_only;
-  scope.carriers := ARRAY(
-    SELECT h FROM snowflake_internal.adopt_carriers(request.key || request.also) h);
+  scope.set_kind := (SELECT p.oid FROM pg_extension e JOIN pg_proc p ON p.pronamespace = e.extnamespace
+    JOIN pg_depend d ON (d.classid, d.objid, d.refobjid, d.deptype) = (p.tableoid, p.oid, e.oid, 'e')
+    WHERE e.extname = 'snowflake_sequences' AND p.proname = 'snowflake_set_sequence_kind');
+  scope.switching := ARRAY(
+    SELECT k FROM unnest(scope.named) k WHERE NOT request.widen_only
+      AND EXISTS (SELECT FROM snowflake_internal.adopt_heirs(k) h WHERE NOT snowflake_internal.is_adopted(h))
+      AND (scope.set_kind IS NULL OR (k.relid, k.attname) NOT IN (
+        SELECT c.relation::oid, c.id_column FROM @extschema@.snowflake_columns c WHERE c.column_default LIKE 'nextval(%')));
+  scope.carriers := ARRAY(SELECT h FROM snowflake_internal.adopt_carriers(request.keys || request.also) h);
+  scope.readers := snowflake_internal.adopt_views(scope.carriers);
   scope.narrow := ARRAY(
     SELECT h FROM unnest(scope.carriers) h
     WHERE snowflake_internal.wider_type(h.relid, h.attnum) IS NOT NULL);
@@ -244,7 +254,10 @@ CREATE OR REPLACE FUNCTION snowflake_internal.adopt_relations(scope snowflake_in
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY
-  SELECT c.relid FROM unnest(scope.keys || scope.narrow) c
+  SELECT c.relid FROM unnest(scope.narrow) c
+  UNION SELECT h.relid FROM unnest(scope.switching) k, snowflake_internal.adopt_heirs(k) h
+  UNION SELECT k.relid FROM unnest(scope.keys) k JOIN pg_constraint f ON f.confrelid = k.relid
+    WHERE f.conrelid IN (SELECT c.relid FROM unnest(scope.narrow) c)
   UNION SELECT a.relid FROM unnest(scope.attachments) a
   UNION SELECT unnest(scope.views);
 END
@@ -261,52 +274,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_roots IS 'the narrow columns that are not inherited';
-
--- The tie is 'i' for an identity's sequence, 'a' for an owned one, and 'n' for one in the default.
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_sequences(scope snowflake_internal.scope)
-  RETURNS TABLE (sequence oid, relid oid, tie "char")
-  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN QUERY
-  SELECT s.seqrelid, k.relid, d.deptype FROM unnest(scope.keys) k
-  JOIN pg_depend d
-    ON (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, k.relid, k.attnum)
-  JOIN pg_sequence s ON (d.classid, d.objid) = ('pg_class'::regclass, s.seqrelid)
-  UNION
-  SELECT s.seqrelid, k.relid, d.deptype FROM unnest(scope.keys) k
-  JOIN pg_attrdef f ON (f.adrelid, f.adnum) = (k.relid, k.attnum)
-  JOIN pg_depend d ON (d.classid, d.objid) = (f.tableoid, f.oid)
-  JOIN pg_sequence s ON (d.refclassid, d.refobjid) = ('pg_class'::regclass, s.seqrelid);
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.adopt_sequences IS 'the sequences behind a key';
-
--- pgEdge's extension clears a column's identity by hand, and leaves the sequence tied to it.
-CREATE OR REPLACE FUNCTION snowflake_internal.is_identity(relid oid, attname name) RETURNS boolean
-  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN EXISTS (
-    SELECT FROM pg_attribute a WHERE (a.attrelid, a.attname) = ($1, $2) AND a.attidentity <> '');
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.is_identity IS 'whether a column is an identity';
-
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_sharers(scope snowflake_internal.scope)
-  RETURNS TABLE (sequence oid, is_identity boolean, sharer text)
-  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN QUERY
-  SELECT DISTINCT s.sequence,
-    s.tie = 'i' AND snowflake_internal.is_identity(s.relid, (scope.key).attname),
-    snowflake_internal.describe(d.classid, d.objid, 0)
-  FROM snowflake_internal.adopt_sequences(scope) s
-  JOIN pg_depend d ON (d.refclassid, d.refobjid) = ('pg_class'::regclass, s.sequence)
-  WHERE d.deptype = 'n' AND NOT scope.widen_only AND NOT EXISTS (
-    SELECT FROM unnest(scope.keys) k JOIN pg_attrdef f ON (f.adrelid, f.adnum) = (k.relid, k.attnum)
-    WHERE (f.tableoid, f.oid) = (d.classid, d.objid));
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.adopt_sharers IS 'what else uses a key''s sequences';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.describe(classid oid, objid oid, objsubid integer)
   RETURNS text

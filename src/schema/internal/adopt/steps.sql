@@ -15,17 +15,16 @@ BEGIN
     CASE WHEN NOT forced THEN 'NO ' END), false, NULL::text
   FROM pg_class c
   WHERE c.relforcerowsecurity AND pg_has_role(c.relowner, 'USAGE') AND c.oid IN (
-    SELECT (scope.key).relid UNION
+    SELECT k.relid FROM unnest(scope.switching) k UNION
     SELECT unnest(ARRAY[f.conrelid, f.confrelid])
     FROM snowflake_internal.adopt_dependents(scope.narrow, scope.views) d
     JOIN pg_constraint f ON (f.tableoid, f.oid) = (d.classid, d.objid) AND f.contype = 'f')
   ORDER BY c.oid::regclass::text COLLATE "C";
 
-  IF NOT forced AND NOT scope.widen_only AND row_security_active((scope.key).relid) THEN
-    RETURN QUERY SELECT format('SELECT %s(%L::regclass, %L::name)',
-        'snowflake_internal.adopt_check_ids', (scope.key).relid::regclass, (scope.key).attname),
-      false, 'refuses ids above the next one, which policies hide from a dry run';
-  END IF;
+  RETURN QUERY
+  SELECT format('SELECT snowflake_internal.adopt_check_ids(%L::regclass, %L::name)', k.relid::regclass, k.attname),
+    false, 'refuses ids above the next one, which policies hide from a dry run'
+  FROM unnest(scope.switching) k WHERE NOT forced AND row_security_active(k.relid);
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_force_steps IS
@@ -46,32 +45,6 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_drop_steps IS 'clears the way for ALTER TYPE';
 
--- An owned sequence is kept, for whatever else calls it. It is disowned, or tools that reset a
--- column's sequence to its greatest value would overflow it.
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_sequence_steps(scope snowflake_internal.scope)
-  RETURNS SETOF snowflake_internal.step
-  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN QUERY
-  SELECT format('ALTER TABLE %s ALTER %I DROP IDENTITY', s.relid::regclass, (scope.key).attname),
-    false, format('drops %s', s.sequence::regclass)
-  FROM snowflake_internal.adopt_sequences(scope) s
-  WHERE s.tie = 'i' AND snowflake_internal.is_identity(s.relid, (scope.key).attname)
-    AND NOT scope.widen_only
-  UNION ALL
-  SELECT format('ALTER SEQUENCE %s OWNED BY NONE', s.sequence::regclass), false,
-    format('kept: once nothing uses it, DROP SEQUENCE %s', s.sequence::regclass)
-  FROM snowflake_internal.adopt_sequences(scope) s WHERE s.tie = 'a' AND NOT scope.widen_only
-  UNION ALL
-  SELECT format('ALTER SEQUENCE %s AS bigint', s.sequence::regclass), false, NULL
-  FROM snowflake_internal.adopt_sequences(scope) s JOIN pg_sequence q ON q.seqrelid = s.sequence
-  WHERE s.tie = 'a' AND scope.widen_only AND q.seqtypid <> 'bigint'::regtype
-  ORDER BY 1;
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.adopt_sequence_steps IS
-  'parts a key from its sequence, or widens the sequence with it';
-
 CREATE OR REPLACE FUNCTION snowflake_internal.adopt_column_steps(scope snowflake_internal.scope)
   RETURNS SETOF snowflake_internal.step
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
@@ -85,19 +58,10 @@ BEGIN
       (SELECT ', with its partitions or children' FROM pg_inherits i
         WHERE i.inhparent = c.relid LIMIT 1))
   FROM snowflake_internal.adopt_roots(scope) c
-  GROUP BY c.relid ORDER BY c.relid <> (scope.key).relid, c.relid::regclass::text COLLATE "C";
-
-  RETURN QUERY
-  SELECT format('ALTER TABLE %s ALTER %I SET DEFAULT %s', (scope.key).relid::regclass,
-      (scope.key).attname, CASE WHEN snowflake_internal.is_adopted(scope.key)
-        THEN old_default ELSE '@extschema@.snowflake_nextval()' END),
-    false, 'was ' || old_default
-  FROM snowflake_internal.default(scope.key) old_default
-  WHERE NOT scope.widen_only
-    AND EXISTS (SELECT FROM unnest(scope.keys) k WHERE NOT snowflake_internal.is_adopted(k));
+  GROUP BY c.relid ORDER BY c.relid NOT IN (SELECT k.relid FROM unnest(scope.named) k), c.relid::regclass::text COLLATE "C";
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_column_steps IS 'widens columns, and sets the default';
+COMMENT ON FUNCTION snowflake_internal.adopt_column_steps IS 'widens columns';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.enable_statement(relid oid, kind text, name name,
   enabled "char")
@@ -133,24 +97,28 @@ COMMENT ON FUNCTION snowflake_internal.adopt_create_steps IS 'restores what was 
 -- A connection that has run a PL/pgSQL function remembers the type of NEW.id or of a record's
 -- field, and fails with 42804 once that changes. Any change to the function makes it compile
 -- afresh.
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_stale_functions(scope snowflake_internal.scope)
+CREATE OR REPLACE FUNCTION snowflake_internal.adopt_stale_functions(
+  scope snowflake_internal.scope, code snowflake_internal.code[]
+)
   RETURNS TABLE (function_id regprocedure, cost real, is_ours boolean)
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY
   SELECT DISTINCT p.oid::regprocedure, CASE WHEN p.prokind = 'f' THEN p.procost END,
     pg_has_role(p.proowner, 'USAGE') AND has_schema_privilege(p.pronamespace, 'USAGE')
-  FROM snowflake_internal.adopt_functions(scope.narrow, scope.views) f
+  FROM unnest(code) f
   JOIN pg_proc p ON p.oid = f.function_id
   JOIN pg_language l ON l.oid = p.prolang AND l.lanname = 'plpgsql'
-  WHERE EXISTS (SELECT FROM unnest(scope.narrow) n
-    WHERE p.prosrc ~* format('[.]"?%s[[:>:]]', snowflake_internal.word(n.attname)));
+  CROSS JOIN regexp_matches(snowflake_internal.plain_code(f.source), '\.(\w+)', 'g') m
+  WHERE m[1] IN (SELECT snowflake_internal.word(n.attname) FROM unnest(scope.narrow) n);
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_stale_functions IS
   'the functions in which open connections may remember a column''s old type';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_function_steps(scope snowflake_internal.scope)
+CREATE OR REPLACE FUNCTION snowflake_internal.adopt_function_steps(
+  scope snowflake_internal.scope, code snowflake_internal.code[]
+)
   RETURNS SETOF snowflake_internal.step
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -159,7 +127,7 @@ BEGIN
   SELECT format('ALTER ROUTINE %s %s', f.function_id, coalesce('COST ' || f.cost,
       CASE WHEN p.prosecdef THEN 'SECURITY DEFINER' ELSE 'SECURITY INVOKER' END)),
     false, 'changes nothing, but open connections compile it again'
-  FROM snowflake_internal.adopt_stale_functions(scope) f JOIN pg_proc p ON p.oid = f.function_id
+  FROM snowflake_internal.adopt_stale_functions(scope, code) f JOIN pg_proc p ON p.oid = f.function_id
   WHERE f.is_ours ORDER BY f.function_id::text COLLATE "C";
 END
 $$;
@@ -184,21 +152,19 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_refresh_steps IS
   'restores statistics and the rows of materialized views';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_steps(scope snowflake_internal.scope)
+CREATE OR REPLACE FUNCTION snowflake_internal.adopt_steps(scope snowflake_internal.scope, code snowflake_internal.code[])
   RETURNS SETOF snowflake_internal.step
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  IF NOT EXISTS (SELECT FROM snowflake_internal.adopt_column_steps(scope)) THEN
-    RETURN;
-  END IF;
   RETURN QUERY SELECT * FROM snowflake_internal.adopt_force_steps(scope, false);
   RETURN QUERY SELECT * FROM snowflake_internal.adopt_drop_steps(scope);
-  RETURN QUERY SELECT * FROM snowflake_internal.adopt_sequence_steps(scope);
+  RETURN QUERY SELECT * FROM snowflake_internal.identity_steps(scope);
   RETURN QUERY SELECT * FROM snowflake_internal.adopt_column_steps(scope);
   RETURN QUERY
   SELECT s, false, NULL::text FROM snowflake_internal.adopt_index_statements(scope) s;
   RETURN QUERY SELECT * FROM snowflake_internal.adopt_create_steps(scope);
-  RETURN QUERY SELECT * FROM snowflake_internal.adopt_function_steps(scope);
+  RETURN QUERY SELECT * FROM snowflake_internal.adopt_function_steps(scope, code);
+  RETURN QUERY SELECT * FROM snowflake_internal.switch_steps(scope);
   RETURN QUERY SELECT * FROM snowflake_internal.adopt_force_steps(scope, true);
   RETURN QUERY SELECT * FROM snowflake_internal.adopt_refresh_steps(scope);
 END

@@ -1,33 +1,30 @@
 
 -- snowflake_adopt: what it cannot mend.
 
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_generator_warnings(scope snowflake_internal.scope)
+CREATE OR REPLACE FUNCTION snowflake_internal.adopt_warnings(scope snowflake_internal.scope, code snowflake_internal.code[])
   RETURNS SETOF text LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+  RETURN QUERY
+  SELECT format('Open connections that have run %s may fail in it until they reconnect. Run this '
+    'as its owner, or recycle them.', f.function_id)
+  FROM snowflake_internal.adopt_stale_functions(scope, code) f WHERE NOT f.is_ours;
   IF scope.widen_only THEN
+    RETURN QUERY
+    SELECT DISTINCT format('%s still ends at its MAXVALUE, %s.', s.sequence::regclass, q.seqmax)
+    FROM snowflake_internal.adopt_sequences(scope) s JOIN pg_sequence q ON q.seqrelid = s.sequence
+    WHERE q.seqmax > 0 AND q.seqmax NOT IN (32767, 2147483647, 9223372036854775807);
     RETURN;
   END IF;
   RETURN QUERY
-  SELECT format('%s goes on using %s. Adopt it too, or keep the sequence.', s.sharer,
-    s.sequence::regclass)
-  FROM snowflake_internal.adopt_sharers(scope) s WHERE NOT s.is_identity
-  UNION
-  SELECT format('Function %s mentions %s, which no longer gives this key''s ids. Use RETURNING.',
-    p.oid::regprocedure, word)
-  FROM snowflake_internal.adopt_sequences(scope) s
-  JOIN pg_class c ON c.oid = s.sequence
-  CROSS JOIN unnest(ARRAY[c.relname, 'lastval', 'pg_get_serial_sequence']) word
-  JOIN snowflake_internal.user_functions() p ON strpos(lower(p.prosrc), lower(word)) > 0
-  WHERE p.prosrc ~* format('[[:<:]]%s[[:>:]]', snowflake_internal.word(word)) AND (
-    word = c.relname OR p.oid IN (
-      SELECT f.function_id FROM snowflake_internal.adopt_functions(scope.keys, '{}'::oid[]) f))
+  SELECT format('%s goes on using %s, which is therefore not fenced. Adopt it too.', s.sharer, s.sequence::regclass)
+  FROM snowflake_internal.adopt_sharers(scope) s WHERE NOT s.is_identity AND scope.set_kind IS NULL
   UNION
   SELECT format('%s is still tied to the key as an identity''s sequence, so a dump will not '
       'restore. As a superuser, run UPDATE pg_depend SET deptype = ''a'' WHERE classid = '
       '''pg_class''::regclass AND objid = %1$L::regclass AND deptype = ''i''.',
         s.sequence::regclass)
   FROM snowflake_internal.adopt_sequences(scope) s
-  WHERE s.tie = 'i' AND NOT snowflake_internal.is_identity(s.relid, (scope.key).attname)
+  WHERE s.tie = 'i' AND NOT s.is_identity
   UNION
   SELECT 'The key was GENERATED ALWAYS. It now accepts ids that clients supply.'
   FROM unnest(scope.keys) k JOIN pg_attribute a ON (a.attrelid, a.attnum) = (k.relid, k.attnum)
@@ -38,49 +35,43 @@ BEGIN
   WHERE old_default NOT LIKE 'nextval(%' AND NOT snowflake_internal.is_adopted(k);
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_generator_warnings IS
-  'what may still rely on a key''s old source of values';
+COMMENT ON FUNCTION snowflake_internal.adopt_warnings IS 'what the user should know, and that breaks nothing';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_table_warnings(scope snowflake_internal.scope)
-  RETURNS SETOF text LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION snowflake_internal.adopt_table_findings(scope snowflake_internal.scope)
+  RETURNS SETOF snowflake_internal.finding LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  latent CONSTANT text := 'numeric_value_out_of_range';
 BEGIN
   RETURN QUERY
-  SELECT format('%s is partitioned by %s. New ids need partitions: see snowflake_min_id().',
-    h.relid::regclass, pg_get_partkeydef(h.relid))
+  SELECT 'unproved', h.relid::regclass::text, latent,
+    format('%s is partitioned by %s, and has no default partition.', h.relid::regclass, pg_get_partkeydef(h.relid)),
+    'New ids need partitions: see snowflake_min_id().'
   FROM unnest(scope.carriers) h JOIN pg_partitioned_table p ON p.partrelid = h.relid
-  WHERE p.partstrat <> 'h' AND snowflake_internal.is_partition_key(h)
+  WHERE p.partstrat <> 'h' AND p.partdefid = 0 AND snowflake_internal.is_partition_key(h)
   UNION
-  SELECT format('Constraint %I of %s must accept 64-bit ids: %s.', c.conname, h.relid::regclass,
-    pg_get_constraintdef(c.oid))
-  FROM unnest(scope.carriers) h
-  JOIN pg_constraint c ON c.conrelid = h.relid AND h.attnum = ANY (c.conkey)
-  WHERE c.contype = 'c' AND c.coninhcount = 0 AND pg_get_constraintdef(c.oid) ~* format(
-    '[(]"?%1$s"? (<=? [''(]*[0-9]|= ANY)|[0-9](''::[a-z]+)? >=? "?%1$s"?[)]',
-    snowflake_internal.word(h.attname))
+  SELECT 'unproved', format('%s.%I', h.relid::regclass, c.conname) COLLATE "default", latent,
+    format('Constraint %I of %s may refuse 64-bit ids: %s.', c.conname, h.relid::regclass,
+      pg_get_constraintdef(c.oid)) COLLATE "default", 'Lift its bound.'
+  FROM unnest(scope.carriers) h JOIN pg_constraint c ON c.conrelid = h.relid AND h.attnum = ANY (c.conkey)
+  WHERE c.contype = 'c' AND c.coninhcount = 0 AND EXISTS (
+    SELECT FROM regexp_matches(snowflake_internal.plain_code(pg_get_constraintdef(c.oid)),
+      '[(](\w+) (?:<=? (?:''|[(]*[0-9])|= any)|(?:[0-9][)]?|'''')(?:::[a-z]+)? >=? (\w+)[)]', 'g') m
+    WHERE snowflake_internal.word(h.attname) = ANY (m))
   UNION
-  SELECT format('Publication %I carries %s. Widen the column on its subscribers first.', p.pubname,
-    snowflake_internal.name(n.relid, n.attnum))
+  SELECT 'unproved', quote_ident(p.pubname) COLLATE "default", latent,
+    format('Publication %I carries %s.', p.pubname,
+      string_agg(snowflake_internal.name(n.relid, n.attnum), ', ' ORDER BY n.relid, n.attnum)) COLLATE "default",
+    'Widen the columns on its subscribers first.'
   FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t, unnest(scope.narrow) n
-  WHERE t.relid = n.relid
+  WHERE t.relid = n.relid GROUP BY p.pubname
   UNION
-  SELECT format('%s is a foreign table. Widen %I on its server too.', n.relid::regclass, n.attname)
+  SELECT 'unproved', n.relid::regclass::text, latent, format('%s is a foreign table.', n.relid::regclass),
+    format('Widen %I on its server first.', n.attname) COLLATE "default"
   FROM unnest(scope.narrow) n JOIN pg_foreign_table f ON f.ftrelid = n.relid
   UNION
-  SELECT format('Open connections that have run %s may fail in it until they reconnect. Run this '
-    'as its owner, or recycle them.', f.function_id)
-  FROM snowflake_internal.adopt_stale_functions(scope) f WHERE NOT f.is_ours;
+  SELECT 'breaks', k.relid::regclass::text, latent, format('%s belongs to %s, which fixes the type of its key.',
+    k.relid::regclass, name), 'Leave it as it is.'
+  FROM unnest(scope.switching) k, snowflake_internal.framework(k.relid) name WHERE name IS NOT NULL;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.adopt_table_warnings IS 'what may not fit 64-bit ids';
-
-CREATE OR REPLACE FUNCTION snowflake_internal.adopt_warnings(scope snowflake_internal.scope)
-  RETURNS SETOF text LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN QUERY
-  SELECT snowflake_internal.adopt_generator_warnings(scope)
-  UNION SELECT snowflake_internal.adopt_lookalike_warnings(scope)
-  UNION SELECT snowflake_internal.adopt_table_warnings(scope);
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.adopt_warnings IS
-  'what the catalog shows to be left to the user';
+COMMENT ON FUNCTION snowflake_internal.adopt_table_findings IS 'tables and their copies that may not fit 64-bit ids';

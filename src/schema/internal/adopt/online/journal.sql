@@ -1,17 +1,18 @@
 
 -- snowflake-adopt: the state of a conversion.
 --
--- Each narrow column of a large table gets a bigint twin, which a trigger keeps equal to it. The
--- twins are filled, proved equal by a check constraint, and indexed. One short transaction then
--- swaps them in, and adds the constraints again unvalidated. The last steps validate those.
+-- Each narrow column of a table that has rows gets a bigint twin, which a trigger keeps equal to it. The
+-- twins are filled, proved equal by a check constraint, and indexed. Once no snapshot is older than the
+-- fill, one short transaction swaps them in, and adds the constraints again unvalidated. The last steps
+-- validate those. No row is ever rewritten in place: an older snapshot would see its table empty.
 --
 -- The catalog shows how far most of that has come. The rest is JSON in the comment of the trigger's
--- function, the journal: a table would be replicated by a publication of all tables.
---   also, widen_only  the arguments of the first run
---   fill              for each partition, the next page and the end
---   after             the tasks that the swap left
+-- function, the journal: a table would be replicated by a publication of all tables. No batch writes it.
+--   keys, also, widen_only, accept, move_columns  the arguments of the runs so far
+--   waited  the proofs for which the older snapshots have ended
+--   after   the tasks that the swap left
 
--- The kind is 'alter', 'fill', 'alone' for a statement outside a transaction, or 'swap'.
+-- The kind is 'alter', 'fill', 'wait', 'alone' for a statement outside a transaction, 'swap' or 'after'.
 CREATE TYPE snowflake_internal.task AS (kind text, title text, statements text[], locks oid[]);
 COMMENT ON TYPE snowflake_internal.task IS 'one transaction or one fill of snowflake-adopt';
 
@@ -57,22 +58,90 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.note IS 'replaces entries of the journal';
 
+CREATE OR REPLACE FUNCTION snowflake_internal.journals() RETURNS SETOF oid
+  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT p.oid FROM pg_proc p WHERE p.proname ~ '^_snowflake_(adopt_.*\.|[0-9a-f]{24}$)' AND p.prorettype = 'trigger'::regtype;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.journals IS 'the journals of all unfinished conversions';
+
 -- A later run that lacks an argument of the first must not skip a column, or switch the default.
 CREATE OR REPLACE FUNCTION snowflake_internal.online_request(
-  relation regclass, id_column name, also text[], widen_only boolean, force boolean, schemas name[]
+  relations oid[], id_column name, also text[], widen_only boolean, force boolean, accept text[],
+  move_columns boolean, also_suggested boolean, schemas name[]
 ) RETURNS snowflake_internal.request
   LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  column_name name := coalesce(id_column, snowflake_internal.generated_key(relation));
-  journal jsonb := snowflake_internal.journal(
-    snowflake_internal.adopt_key(relation, column_name));
+  keys snowflake_internal.column[] := ARRAY(
+    SELECT snowflake_internal.adopt_key(r, coalesce(id_column, snowflake_internal.generated_key(r))) FROM unnest(relations) r);
+  begun snowflake_internal.column;
+  journal jsonb;
+  request snowflake_internal.request;
 BEGIN
-  RETURN snowflake_internal.adopt_request(relation, column_name,
+  -- A journal is named after the first of its keys.
+  begun := coalesce(
+    (SELECT k FROM unnest(keys) k WHERE to_regprocedure(snowflake_internal.journal_name(k) || '()') IS NOT NULL LIMIT 1),
+    (SELECT snowflake_internal.find_column(listed ->> 0, schemas)
+      FROM snowflake_internal.journals() j, jsonb_extract_path(obj_description(j, 'pg_proc')::jsonb, 'keys') listed
+      WHERE listed ?| snowflake_internal.column_names(keys) LIMIT 1));
+  journal := snowflake_internal.journal(begun);
+  request := snowflake_internal.adopt_request(
+    ARRAY(SELECT DISTINCT k FROM unnest(keys || ARRAY(SELECT snowflake_internal.find_column(name, schemas)
+      FROM jsonb_array_elements_text(journal -> 'keys') name)) k),
     also || ARRAY(SELECT jsonb_array_elements_text(journal -> 'also')),
-    widen_only OR (journal -> 'widen_only')::boolean IS TRUE, force, schemas);
+    widen_only OR (journal -> 'widen_only')::boolean IS TRUE, force,
+    accept || ARRAY(SELECT jsonb_array_elements_text(journal -> 'accept')), schemas);
+  request.key := coalesce(begun, keys[1]);
+  request.move_columns := move_columns OR (journal -> 'move_columns')::boolean IS TRUE;
+  IF also_suggested THEN
+    request.also := request.also || ARRAY(
+      SELECT DISTINCT l.loose FROM snowflake_internal.lookalikes(request.keys,
+        ARRAY(SELECT h FROM snowflake_internal.adopt_carriers(request.keys || request.also) h)) l
+      WHERE NOT snowflake_internal.accepts(request, l.name));
+  END IF;
+  RETURN request;
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.online_request IS 'the arguments of snowflake-adopt, validated';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.column_names(columns snowflake_internal.column[]) RETURNS text[]
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN ARRAY(SELECT DISTINCT format('%s.%I', c.relid::regclass, c.attname) FROM unnest(columns) c ORDER BY 1);
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.column_names IS 'columns as also takes them';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.note_statement(key snowflake_internal.column, change jsonb) RETURNS text
+  LANGUAGE sql STABLE STRICT
+  RETURN pg_catalog.format('SELECT snowflake_internal.note(%L::snowflake_internal.column, %L::jsonb)', key, change);
+COMMENT ON FUNCTION snowflake_internal.note_statement IS 'a call of note';
+
+-- They are none if the journal is as it should be.
+CREATE OR REPLACE FUNCTION snowflake_internal.journal_statements(
+  request snowflake_internal.request, twinned snowflake_internal.column[]
+) RETURNS text[] LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  name text := snowflake_internal.journal_name(request.key) || '()';
+  body text := concat('BEGIN ', (
+    SELECT string_agg(DISTINCT format('IF %L = ANY (TG_ARGV) THEN NEW.%I := NEW.%1$I; END IF; ',
+      t.attname, snowflake_internal.twin_name(t.attname::text)), '') FROM unnest(twinned) t), 'RETURN NEW; END');
+  arguments jsonb := jsonb_build_object('widen_only', request.widen_only, 'move_columns', request.move_columns,
+    'keys', snowflake_internal.column_names(ARRAY[request.key]) || snowflake_internal.column_names(request.keys),
+    'also', snowflake_internal.column_names(request.also), 'accept', request.accept);
+BEGIN
+  IF snowflake_internal.journal(request.key) @> arguments
+    AND body = (SELECT p.prosrc FROM pg_proc p WHERE p.oid = to_regprocedure(name))
+  THEN
+    RETURN '{}'::text[];
+  END IF;
+  RETURN ARRAY[format('CREATE OR REPLACE FUNCTION %s RETURNS trigger LANGUAGE plpgsql AS %L', name, body),
+    snowflake_internal.note_statement(request.key, arguments)];
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.journal_statements IS 'creates the trigger function and journal';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.generated_key(relation regclass) RETURNS name
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$

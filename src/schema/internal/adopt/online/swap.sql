@@ -1,5 +1,5 @@
 
--- snowflake-adopt: the swap. It is snowflake_adopt's plan, with twins in place of large rewrites.
+-- snowflake-adopt: the swap. It is snowflake_adopt's plan, with twins in place of rewrites.
 
 CREATE OR REPLACE FUNCTION snowflake_internal.online_constraints(
   scope snowflake_internal.scope, twinned snowflake_internal.column[]
@@ -10,9 +10,8 @@ BEGIN
   JOIN pg_constraint k ON (k.tableoid, k.oid) = (d.classid, d.objid)
   WHERE k.conparentid = 0 AND k.coninhcount = 0 AND NOT starts_with(k.conname, '_snowflake_')
     AND CASE k.contype WHEN 'c' THEN k.conrelid IN (SELECT t.relid FROM unnest(twinned) t)
-      WHEN 'f' THEN EXISTS (SELECT FROM unnest(twinned) t WHERE t.relid
-        IN (k.conrelid, k.confrelid))
-        OR snowflake_internal.is_large(k.conrelid) END
+      WHEN 'f' THEN k.conrelid IN (SELECT t.relid FROM unnest(twinned) t)
+        OR k.confrelid IN (SELECT t.relid FROM unnest(twinned) t) OR snowflake_internal.has_pages(k.conrelid) END
   UNION
   SELECT k.oid FROM snowflake_internal.twinned_indexes(twinned) x
   JOIN pg_constraint k ON k.conindid = x.index_id AND k.contype = 'f' AND k.conparentid = 0;
@@ -99,7 +98,9 @@ BEGIN
   CROSS JOIN LATERAL (
     SELECT 1, alter_table || CASE WHEN k.oid IS NULL THEN format('ALTER %I SET NOT NULL', twin)
       ELSE format('ADD CONSTRAINT %I NOT NULL %I', '_snowflake_' || k.oid, twin) END
-    WHERE a.attnotnull AND coalesce(k.coninhcount, 0) = 0
+    WHERE a.attnotnull AND coalesce(k.coninhcount, 0) = 0 AND NOT EXISTS (
+      SELECT FROM pg_inherits i JOIN pg_attribute p ON (p.attrelid, p.attname) = (i.inhparent, t.attname)
+      WHERE i.inhrelid = t.relid AND p.attnotnull)
     UNION ALL
     SELECT 2, unnest(CASE d.deptype
       WHEN 'i' THEN snowflake_internal.identity_statements(d.objid, t.relid, t.attnum)
@@ -107,14 +108,16 @@ BEGIN
         twin)] END)
     FROM pg_depend d JOIN pg_sequence q ON (d.classid, d.objid) = ('pg_class'::regclass, q.seqrelid)
     WHERE (d.refclassid, d.refobjid, d.refobjsubid) = (d.classid, t.relid, t.attnum)
-      AND (scope.widen_only OR (t.relid, t.attnum) NOT
-        IN (SELECT y.relid, y.attnum FROM unnest(scope.keys) y))
+      AND (d.deptype <> 'i' OR scope.widen_only OR scope.set_kind IS NOT NULL
+        OR (t.relid, t.attnum) NOT IN (SELECT y.relid, y.attnum FROM unnest(scope.keys) y))
     UNION ALL
     SELECT 3, unnest(ARRAY[alter_table || format('DROP %I', t.attname),
       alter_table || format('RENAME %I TO %I', twin, t.attname)]) WHERE a.attinhcount = 0
     UNION ALL
     SELECT 4, alter_table || format('RENAME CONSTRAINT %I TO %I', '_snowflake_' || k.oid, k.conname)
     WHERE k.coninhcount = 0
+    UNION ALL
+    SELECT 5, snowflake_internal.comment_statement(k.tableoid, k.oid, 0) WHERE k.coninhcount = 0
     UNION ALL
     SELECT 4, snowflake_internal.column_settings(t.relid, t.attnum)
     UNION ALL
@@ -137,9 +140,9 @@ BEGIN
     || quote_ident(k.conname) || ' ') a(addition)
   CROSS JOIN unnest(CASE WHEN c.relkind = 'i' THEN ARRAY(
       SELECT format('ALTER TABLE %s RENAME %I TO %I', twin_index, twin_column, t.attname)
-      FROM unnest(twinned) t JOIN pg_index i ON i.indexrelid = x.index_id
-        AND t.relid = i.indrelid AND t.attnum = ANY (i.indkey),
+      FROM pg_index i JOIN pg_attribute t ON t.attrelid = i.indrelid AND t.attnum = ANY (i.indkey),
         snowflake_internal.twin_name(t.attname::text) twin_column
+      WHERE i.indexrelid = x.index_id AND (t.attrelid, t.attnum) IN (SELECT y.relid, y.attnum FROM unnest(twinned) y)
     ) || ARRAY[format('ALTER INDEX %s RENAME TO %I', twin_index, c.relname),
       addition || CASE k.contype WHEN 'p' THEN 'PRIMARY KEY' WHEN 'u' THEN 'UNIQUE' END
         || format(' USING INDEX %I', c.relname)]
@@ -167,47 +170,66 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.exchange_statements IS
   'puts twins in place of their columns, with all that belonged to those';
 
+-- Raises SF000, after which the program plans again.
+CREATE OR REPLACE FUNCTION snowflake_internal.check_unchanged(relations oid[], fingerprint numeric, empty oid[])
+  RETURNS void LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF snowflake_internal.fingerprint(relations) <> fingerprint
+    OR EXISTS (SELECT FROM unnest(empty) e WHERE snowflake_internal.has_pages(e))
+  THEN
+    RAISE SQLSTATE 'SF000' USING MESSAGE = 'the tables have changed since the swap was planned', HINT = 'Plan it again.';
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.check_unchanged IS 'refuses a swap whose plan is out of date';
+
 -- The first task is the swap, and the others follow it.
 CREATE OR REPLACE FUNCTION snowflake_internal.swap_tasks(
-  scope snowflake_internal.scope, twinned snowflake_internal.column[]
+  request snowflake_internal.request, plan snowflake_internal.plan, twinned snowflake_internal.column[]
 ) RETURNS SETOF snowflake_internal.task
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+  scope snowflake_internal.scope := plan.scope;
   constraints oid[] := ARRAY(
     SELECT k FROM snowflake_internal.online_constraints(scope, twinned) k ORDER BY k);
   additions snowflake_internal.task[] := ARRAY(
     SELECT t FROM unnest(constraints) k, snowflake_internal.constraint_tasks(k) t);
-  small snowflake_internal.scope := scope;
-  is_quick boolean := twinned = '{}' AND NOT EXISTS (
-    SELECT FROM unnest(scope.views) v WHERE snowflake_internal.is_large(v));
+  locks oid[] := plan.locks || ARRAY(
+    SELECT unnest(snowflake_internal.partitions(r.relid)) FROM (
+      SELECT DISTINCT unnest(ARRAY[k.conrelid, nullif(k.confrelid, 0)]) FROM pg_constraint k WHERE k.oid = ANY (constraints)
+    ) r(relid) EXCEPT SELECT unnest(plan.locks));
+  later snowflake_internal.task[] := ARRAY(
+    SELECT ROW('alter', CASE WHEN s.rewrites THEN 'run ' || s.statement ELSE 'analyze the tables' END, ARRAY[s.statement],
+      NULL)::snowflake_internal.task FROM snowflake_internal.adopt_refresh_steps(scope) s
+  ) || ARRAY(SELECT t FROM unnest(additions) t WHERE t.kind <> 'swap');
+  empty snowflake_internal.scope := scope;
 BEGIN
-  small.narrow := ARRAY(SELECT n FROM unnest(scope.narrow) n WHERE n <> ALL (twinned));
+  empty.narrow := ARRAY(SELECT n FROM unnest(scope.narrow) n EXCEPT SELECT t FROM unnest(twinned) t);
   RETURN QUERY
-  SELECT 'swap', CASE WHEN twinned <> '{}' THEN 'swap the twins in' WHEN small.narrow = '{}'
-      THEN 'switch the default' ELSE 'rewrite the small tables' END,
-    ARRAY(
+  SELECT 'swap', CASE WHEN twinned <> '{}' THEN 'swap the twins in' WHEN empty.narrow <> '{}' THEN 'widen the empty tables'
+      WHEN scope.switching <> '{}' THEN 'switch to new ids' ELSE 'bring the sequences and comments up to date' END,
+    format('SELECT snowflake_internal.check_unchanged(%L, %s, %L)', locks, snowflake_internal.fingerprint(locks),
+      ARRAY(SELECT r.relid FROM snowflake_internal.adopt_roots(empty) r))
+    || ARRAY(SELECT unnest(t.statements) FROM snowflake_internal.scaffold_tasks(request.key, false) t)
+    || ARRAY(
       SELECT s.statement FROM snowflake_internal.adopt_force_steps(scope, false) s
       UNION ALL SELECT s.statement FROM snowflake_internal.adopt_drop_steps(scope) s
       UNION ALL SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', k.conrelid::regclass, k.conname)
         FROM pg_constraint k WHERE k.oid = ANY (constraints))
-    || ARRAY(SELECT s.statement FROM snowflake_internal.adopt_sequence_steps(scope) s)
+    || ARRAY(SELECT s.statement FROM snowflake_internal.identity_steps(scope) s)
     || ARRAY(SELECT snowflake_internal.exchange_statements(scope, twinned))
-    || ARRAY(SELECT s.statement FROM snowflake_internal.adopt_column_steps(small) s)
-    || ARRAY(SELECT snowflake_internal.adopt_index_statements(small))
+    || ARRAY(SELECT s.statement FROM snowflake_internal.adopt_column_steps(empty) s)
+    || ARRAY(SELECT snowflake_internal.adopt_index_statements(empty))
     || ARRAY(SELECT unnest(t.statements) FROM unnest(additions) t WHERE t.kind = 'swap')
     || ARRAY(SELECT s.statement FROM snowflake_internal.adopt_create_steps(scope) s)
-    || ARRAY(SELECT s.statement FROM snowflake_internal.adopt_function_steps(scope) s)
+    || ARRAY(SELECT s.statement FROM snowflake_internal.adopt_function_steps(scope, plan.code) s)
+    || ARRAY(SELECT s.statement FROM snowflake_internal.switch_steps(scope) s)
     || ARRAY(SELECT s.statement FROM snowflake_internal.adopt_force_steps(scope, true) s)
-    || ARRAY(SELECT s.statement FROM snowflake_internal.adopt_refresh_steps(scope) s
-      WHERE is_quick AND s.rewrites),
-    snowflake_internal.adopt_lock_order(scope) || ARRAY(
-      SELECT DISTINCT unnest(snowflake_internal.partitions(k.conrelid)
-        || snowflake_internal.partitions(nullif(k.confrelid, 0)))
-      FROM pg_constraint k WHERE k.oid = ANY (constraints));
-  RETURN QUERY
-  SELECT 'alter', 'run ' || s.statement, ARRAY[s.statement], NULL::oid[]
-  FROM snowflake_internal.adopt_refresh_steps(scope) s WHERE NOT (is_quick AND s.rewrites);
-  RETURN QUERY SELECT * FROM unnest(additions) t WHERE t.kind <> 'swap';
+    || ARRAY(SELECT snowflake_internal.acceptance_statements(request, scope))
+    || CASE WHEN later <> '{}' THEN snowflake_internal.journal_statements(request, twinned[1:0])
+      || snowflake_internal.note_statement(request.key, jsonb_build_object('after', later)) END,
+    locks;
+  RETURN QUERY SELECT * FROM unnest(later);
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.swap_tasks IS 'the swap, and what must follow it';

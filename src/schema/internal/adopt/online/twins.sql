@@ -1,10 +1,15 @@
 
 -- snowflake-adopt: making, filling and removing the twins. journal.sql has the outline.
 
--- Rewriting this much takes about as long as a writer may be kept waiting.
-CREATE OR REPLACE FUNCTION snowflake_internal.is_large(relid oid) RETURNS boolean LANGUAGE sql STRICT
-  RETURN snowflake_internal.family_size(relid) > 2 * 1024 * 1024;
-COMMENT ON FUNCTION snowflake_internal.is_large IS 'whether a table is too large to rewrite or scan';
+-- A table with no page is empty to every snapshot, so only such a table may be rewritten.
+CREATE OR REPLACE FUNCTION snowflake_internal.has_pages(relid oid) RETURNS boolean
+  LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN pg_relation_size(relid) > 0
+    OR EXISTS (SELECT FROM pg_inherits i WHERE i.inhparent = relid AND snowflake_internal.has_pages(i.inhrelid));
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.has_pages IS 'whether a table or one of its heirs may have rows';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.twinned(scope snowflake_internal.scope)
   RETURNS snowflake_internal.column[]
@@ -13,12 +18,21 @@ BEGIN
   RETURN ARRAY(
     SELECT h FROM snowflake_internal.adopt_roots(scope) r,
       snowflake_internal.adopt_heirs(r) h
-    WHERE snowflake_internal.is_large(r.relid) OR EXISTS (SELECT FROM pg_attribute a
+    WHERE snowflake_internal.has_pages(r.relid) OR EXISTS (SELECT FROM pg_attribute a
       WHERE (a.attrelid, a.attname) = (r.relid, snowflake_internal.twin_name(r.attname::text)))
     ORDER BY (SELECT count(*) FROM pg_partition_ancestors(h.relid)), h.relid, h.attnum);
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.twinned IS 'the narrow columns that get twins, parents first';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.unmuffled(definition text) RETURNS text
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN regexp_replace(definition, format(' WHEN \(%s\)|%1$s AND ',
+    regexp_replace('@extschema@._snowflake_is_no_fill'::regproc::text, '\W', '\\\&', 'g') || $re$\(('[^']*')+::name\)$re$), '');
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.unmuffled IS 'a trigger''s definition without the condition that hides the fill';
 
 -- Only a superuser may turn triggers off for one session. So those that the fill would fire get a
 -- condition until the swap.
@@ -26,7 +40,6 @@ CREATE OR REPLACE FUNCTION snowflake_internal.muffle_statements(family oid[], mu
   RETURNS SETOF text LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   guard regproc := '@extschema@._snowflake_is_no_fill'::regproc;
-  call text := regexp_replace(guard::text, '\W', '\\\&', 'g') || $re$\(('[^']*')+::name\)$re$;
   t record;
 BEGIN
   FOR t IN
@@ -35,12 +48,12 @@ BEGIN
     FROM pg_trigger g JOIN pg_class c ON c.oid = g.tgrelid
     WHERE g.tgrelid = ANY (family) AND NOT g.tgisinternal AND g.tgparentid = 0 AND g.tgtype & 16 > 0
       AND cardinality(g.tgattr::smallint[]) = 0 AND g.tgname <> '~snowflake_adopt'
-      AND muffled <> (pg_get_triggerdef(g.oid) ~ call)
+      AND muffled <> (pg_get_triggerdef(g.oid) <> snowflake_internal.unmuffled(pg_get_triggerdef(g.oid)))
     ORDER BY g.oid
   LOOP
     RETURN NEXT format('DROP TRIGGER %I ON %s', t.tgname, t.tgrelid);
     RETURN NEXT CASE
-      WHEN NOT muffled THEN regexp_replace(t.definition, format(' WHEN \(%s\)|%1$s AND ', call), '')
+      WHEN NOT muffled THEN snowflake_internal.unmuffled(t.definition)
       ELSE replace(regexp_replace(regexp_replace(t.definition,
           '( FOR EACH (?:ROW|STATEMENT)) WHEN \(', E'\\1 WHEN (\x01 AND '),
         '( FOR EACH (?:ROW|STATEMENT)) EXECUTE ', E'\\1 WHEN (\x01) EXECUTE '), E'\x01',
@@ -90,30 +103,31 @@ BEGIN
   RETURN QUERY
   WITH dependent AS MATERIALIZED (
     SELECT d.classid, d.objid FROM snowflake_internal.adopt_dependents(twinned, '{}'::oid[]) d
+  ), own AS MATERIALIZED (
+    SELECT t.relid, array_agg(t.attname::text) AS names FROM unnest(twinned) t GROUP BY t.relid
   )
   SELECT c.oid, i.indrelid, k.oid, twin_name,
     format('CREATE %sINDEX CONCURRENTLY %I ON %s ', CASE WHEN i.indisunique THEN 'UNIQUE ' END,
       twin_name, i.indrelid::regclass) || (
       -- A word is a column unless it is a type, a function, an option or part of a longer name.
       SELECT string_agg(coalesce((
-        SELECT quote_ident(snowflake_internal.twin_name(t.attname::text)) FROM unnest(twinned) t
-        WHERE t.relid = i.indrelid AND quote_ident(t.attname) = m.word[1]), m.word[1]), ''
+        SELECT quote_ident(snowflake_internal.twin_name(name)) FROM unnest(o.names) name
+        WHERE quote_ident(name) = m.word[1]), m.word[1]), ''
         ORDER BY m.ordinality)
       FROM regexp_matches(concat(left(body, length(body) - length(predicate)),
           ' TABLESPACE ' || quote_ident(s.spcname), predicate),
         $re$(?:'[^']*')+|(?:::|\.|USING |COLLATE )?(?:(?:"[^"]*")+|\w+)[(.=]?|.$re$, 'g')
         WITH ORDINALITY m(word))
-  FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+  FROM own o JOIN pg_index i ON i.indrelid = o.relid JOIN pg_class c ON c.oid = i.indexrelid
   LEFT JOIN pg_tablespace s ON s.oid = c.reltablespace
-  LEFT JOIN pg_constraint k ON k.conindid = c.oid AND k.contype IN ('p', 'u', 'x')
+  LEFT JOIN pg_constraint k ON (k.conrelid, k.conindid) = (i.indrelid, c.oid) AND k.contype IN ('p', 'u', 'x')
   CROSS JOIN pg_get_indexdef(c.oid) original
-  CROSS JOIN snowflake_internal.twin_name(rpad(original || (SELECT string_agg(t.attname, ',')
-    FROM unnest(twinned) t WHERE t.relid = i.indrelid), 4000 + length(original))) twin_name
+  CROSS JOIN snowflake_internal.twin_name(rpad(original || array_to_string(o.names, ','),
+    4000 + length(original))) twin_name
   CROSS JOIN substr(original, strpos(original, format(' %s USING ', i.indrelid::regclass))
     + length(i.indrelid::regclass::text) + 2) body
   CROSS JOIN concat(' WHERE ' || pg_get_expr(i.indpred, i.indrelid)) predicate
-  WHERE i.indrelid IN (SELECT t.relid FROM unnest(twinned) t)
-    AND NOT starts_with(c.relname, '_snowflake_')
+  WHERE NOT starts_with(c.relname, '_snowflake_')
     AND ((c.tableoid, c.oid) IN (TABLE dependent) OR (k.tableoid, k.oid) IN (TABLE dependent))
   ORDER BY c.relkind <> 'i', (SELECT count(*) FROM pg_partition_ancestors(c.oid)) DESC, c.oid;
 END
@@ -121,33 +135,24 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.twinned_indexes IS
   'the indexes over columns that get twins, partitions first';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.journal_statements(
-  request snowflake_internal.request, twinned snowflake_internal.column[]
-) RETURNS text[] LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN ARRAY[
-    format('CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql AS %L',
-      snowflake_internal.journal_name(request.key), concat('BEGIN ', (
-        SELECT string_agg(DISTINCT format('IF %L = ANY (TG_ARGV) THEN NEW.%I := NEW.%1$I; END IF; ',
-          t.attname, snowflake_internal.twin_name(t.attname::text)), '')
-        FROM unnest(twinned) t), 'RETURN NEW; END')),
-    format('SELECT %s(%L::%s, %L::jsonb)', 'snowflake_internal.note', request.key,
-      pg_typeof(request.key), jsonb_build_object('widen_only', request.widen_only, 'also', ARRAY(
-        SELECT DISTINCT format('%s.%I', a.relid::regclass, a.attname)
-        FROM unnest(request.also) a)))];
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.journal_statements IS 'creates the trigger function and journal';
-
 CREATE OR REPLACE FUNCTION snowflake_internal.twin_tasks(
   request snowflake_internal.request, twinned snowflake_internal.column[]
 ) RETURNS SETOF snowflake_internal.task
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+  RETURN QUERY
+  SELECT 'alter', 'write the journal', s, NULL::oid[] FROM snowflake_internal.journal_statements(request, twinned) s
+  WHERE s <> '{}' AND twinned <> '{}';
+
   -- The trigger's name sorts last, so that it sees what the application's triggers have changed.
   RETURN QUERY
+  WITH unproved AS MATERIALIZED (
+    SELECT coalesce(pg_partition_root(p.relid), p.relid) AS root,
+      array_agg(format('ALTER TABLE %s ADD CONSTRAINT %I CHECK (%s) NOT VALID', p.relid::regclass, p.name, p.condition)) AS additions
+    FROM snowflake_internal.proofs(twinned) p WHERE p.is_valid IS NULL GROUP BY 1
+  )
   SELECT 'alter', format('add a twin of %s to %s', r.columns, r.relid::regclass),
-    snowflake_internal.journal_statements(request, twinned) || ARRAY[
+    ARRAY[
       format('ALTER TABLE %s %s', r.relid::regclass, r.additions),
       format('CREATE OR REPLACE TRIGGER "~snowflake_adopt" BEFORE INSERT OR UPDATE ON %s '
         'FOR EACH ROW WHEN (%s) EXECUTE FUNCTION %s(%s)', r.relid::regclass, r.differs,
@@ -166,14 +171,8 @@ BEGIN
       snowflake_internal.twin_name(t.attname::text) twin,
       snowflake_internal.wider_type(t.relid, t.attnum) type
     GROUP BY t.relid
-  ) r, snowflake_internal.partitions(r.relid) members, LATERAL (
-    SELECT members, ARRAY(
-      SELECT format('ALTER TABLE %s ADD CONSTRAINT %I CHECK (%s) NOT VALID', p.relid::regclass,
-        p.name,
-        p.condition)
-      FROM snowflake_internal.proofs(twinned) p WHERE p.relid = ANY (members)
-        AND p.is_valid IS NULL
-      UNION ALL SELECT snowflake_internal.muffle_statements(members, true))
+  ) r LEFT JOIN unproved u ON u.root = r.relid, snowflake_internal.partitions(r.relid) members, LATERAL (
+    SELECT members, u.additions || ARRAY(SELECT snowflake_internal.muffle_statements(members, true))
   ) f(family, missing)
   WHERE f.missing <> '{}' OR NOT EXISTS (
     SELECT FROM pg_trigger g WHERE (g.tgrelid, g.tgname) = (r.relid, '~snowflake_adopt'))
@@ -182,12 +181,14 @@ BEGIN
   RETURN QUERY
   SELECT s.kind, format(s.title, p.relid::regclass), s.statements, s.locks
   FROM snowflake_internal.proofs(twinned) p, LATERAL (VALUES
-    ('fill', 'fill %s', ARRAY[p.relid::text, p.name::text], NULL::oid[]),
+    ('fill', 'fill %s', ARRAY[p.relid::text], NULL::oid[]),
     ('alter', 'check the twins of %s', ARRAY[
       format('ALTER TABLE %s VALIDATE CONSTRAINT %I', p.relid::regclass, p.name),
       format('ANALYZE %s', p.relid::regclass)], NULL)
   ) s(kind, title, statements, locks)
   WHERE p.is_valid IS NOT TRUE ORDER BY p.relid, s.kind DESC;
+
+  RETURN QUERY SELECT * FROM snowflake_internal.wait_tasks(request.key, twinned);
 
   -- A build that was interrupted has left an invalid index.
   RETURN QUERY
@@ -211,21 +212,21 @@ CREATE OR REPLACE FUNCTION snowflake_internal.partitions(root oid) RETURNS oid[]
 COMMENT ON FUNCTION snowflake_internal.partitions IS 'a table, and then its partitions';
 
 -- Rows written since the trigger came have their twins, so the pages that exist at the first batch
--- are all that need a visit. A rewrite moves rows, and so starts the fill again.
+-- are all that need a visit. A rewrite moves rows, and so starts the fill again. The program hands
+-- each batch what the one before returned. When it is run again, it only reads the pages that are done.
 CREATE OR REPLACE FUNCTION snowflake_internal.fill(
-  request snowflake_internal.request, task snowflake_internal.task, pages bigint,
-  patience interval, OUT done bigint, OUT total bigint, OUT blocked boolean
+  leaf regclass, path text, pages bigint, patience interval,
+  INOUT done bigint, INOUT total bigint, INOUT file oid, OUT blocked boolean
 ) LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp SET enable_seqscan = off
   SET enable_indexscan = off SET enable_bitmapscan = off SET jit = off SET row_security = off AS $$
 DECLARE
-  leaf regclass := task.statements[1]::oid;
-  fills jsonb := coalesce(snowflake_internal.journal(request.key) -> 'fill', '{}');
-  entry text := concat(pg_relation_filenode(leaf), task.statements[2]);
   statement text;
 BEGIN
-  done := coalesce((fills -> entry -> 0)::bigint, 0);
-  total := coalesce((fills -> entry -> 1)::bigint,
-    pg_relation_size(leaf) / current_setting('block_size')::integer);
+  IF file <> pg_relation_filenode(leaf) THEN
+    file := pg_relation_filenode(leaf);
+    done := 0;
+    total := pg_relation_size(leaf) / current_setting('block_size')::integer;
+  END IF;
   blocked := false;
   pages := least(pages, total - done);
   SELECT format('UPDATE ONLY %s SET %s WHERE ctid OPERATOR(pg_catalog.>=) ''(%s,0)'' '
@@ -237,16 +238,15 @@ BEGIN
       (a.attrelid, snowflake_internal.twin_name(a.attname::text))
   WHERE a.attrelid = leaf;
   BEGIN
-    PERFORM snowflake_internal.note(request.key,
-      jsonb_build_object('fill', fills || jsonb_build_object(entry, ARRAY[done + pages, total])));
     PERFORM snowflake_internal.limit_lock_waits(patience);
     PERFORM set_config('snowflake_adopt.filling', 'on', true);
     -- The table's own checks run, and may call functions that rely on the path.
-    PERFORM set_config('search_path', request.path, true);
+    PERFORM set_config('search_path', path, true);
     EXECUTE statement;
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     done := done + pages;
-  EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+  -- The last is for a row that a writer has moved to another partition.
+  EXCEPTION WHEN lock_not_available OR deadlock_detected OR serialization_failure THEN
     blocked := true;
   END;
 END

@@ -1,0 +1,82 @@
+
+-- snowflake-adopt: the order of columns. A twin is added at the end of its table, and stays there.
+
+CREATE OR REPLACE FUNCTION snowflake_internal.moves(twinned snowflake_internal.column[])
+  RETURNS TABLE (relid oid, new_order text, twins text, is_moved boolean)
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT a.attrelid, string_agg(quote_ident(a.attname), ', ' ORDER BY p.place) COLLATE "default",
+    string_agg(snowflake_internal.twin_name(t.attname::text)::text, ', ' ORDER BY p.place) COLLATE "default",
+    array_agg(a.attnum ORDER BY p.place) <> array_agg(a.attnum ORDER BY a.attnum)
+  FROM pg_attribute a LEFT JOIN unnest(twinned) t ON (t.relid, t.attnum) = (a.attrelid, a.attnum),
+    LATERAL (SELECT CASE WHEN t.relid IS NULL THEN a.attnum ELSE coalesce((SELECT w.attnum FROM pg_attribute w
+      WHERE (w.attrelid, w.attname) = (t.relid, snowflake_internal.twin_name(t.attname::text))), 2000 + a.attnum) END) p(place)
+  WHERE a.attrelid IN (SELECT y.relid FROM unnest(twinned) y) AND a.attnum > 0 AND NOT a.attisdropped
+    AND NOT starts_with(a.attname, '_snowflake_')
+  GROUP BY a.attrelid;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.moves IS 'each table''s columns as they will be after the swap';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.twin_advice(twinned snowflake_internal.column[]) RETURNS text
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (
+    SELECT format('Until the swap, SELECT * shows the twins, and COPY must name its columns. What reads the schema must '
+      'ignore them: in Rails, deploy self.ignored_columns += %%w[%s] first. Django, Prisma, Hibernate and SQLAlchemy '
+      'name their columns, but must not reflect or migrate the schema meanwhile.',
+      string_agg(DISTINCT snowflake_internal.twin_name(t.attname::text)::text, ' '))
+    FROM unnest(twinned) t HAVING count(*) > 0);
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.twin_advice IS 'what applications must do about the twins';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.order_findings(
+  request snowflake_internal.request, code snowflake_internal.code[], twinned snowflake_internal.column[]
+) RETURNS SETOF snowflake_internal.finding
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  offline CONSTANT text := snowflake_internal.offline_way(request) || ', which keeps the order.';
+  -- In these a star stands for no list of values, or fills a row that has the same columns.
+  harmless CONSTANT text := '\m(count|(row_)?to_jsonb?|jsonb?_agg|hstore)\( ?(\w+\.)?\* ?\)|\mexists\( ?select \*'
+    '|\mselect (\w+\.)?\* (from [^()]* )?into (strict )?\w+\M(?! ?,)|\mreturning (\w+\.)?\* into (strict )?\w+\M(?! ?,)'
+    '|\mfor \w+ in\(? ?select (\w+\.)?\*|\mrow\((new|old)\.\*\) is (not )?distinct from row\((new|old)\.\*\)';
+BEGIN
+  -- A partition is named only if its table does not stand for it.
+  RETURN QUERY
+  SELECT DISTINCT ON (coalesce(pg_partition_root(m.relid), m.relid)) 'moves', NULL::text, 'feature_not_supported',
+    format('The columns of %s would be in the order (%s). Its twins are %s.', m.relid::regclass, m.new_order, m.twins),
+    'If every INSERT and COPY names its columns, and nothing reads SELECT * by position, pass --move-columns. Or ' || offline
+  FROM snowflake_internal.moves(twinned) m WHERE m.is_moved AND NOT request.move_columns
+  ORDER BY coalesce(pg_partition_root(m.relid), m.relid), m.relid <> pg_partition_root(m.relid), m.relid;
+
+  RETURN QUERY
+  WITH changed AS MATERIALIZED (
+    SELECT m.relid, m.is_moved, c.reltype, snowflake_internal.word(c.relname) AS word
+    FROM snowflake_internal.moves(twinned) m JOIN pg_class c ON c.oid = m.relid
+  ), piece AS MATERIALIZED (
+    SELECT c.name, c.way, c.relations, p.prorettype, p.proargtypes, s.statement,
+      s.line + length(regexp_replace(substring(s.written FROM '^\s*(?:begin\s+)?'), '[^\n]', '', 'g')) AS line,
+      regexp_replace(s.statement, harmless, '', 'g') ~ '\.\*|(\mselect (distinct )?|\mreturning |, ?)\*|\mtable \w' AS has_star
+    FROM unnest(code) c JOIN pg_proc p ON p.oid = c.function_id, snowflake_internal.statements(snowflake_internal.plain_code(c.source)) s
+  ), use (name, way, line, relid) AS (
+    -- A star is safe as the result of a function that returns the table's own rows.
+    SELECT p.name, p.way, p.line, t.relid FROM piece p, regexp_split_to_table(p.statement, '\W+') w(word) JOIN changed t ON t.word = w.word
+    WHERE CASE WHEN p.prorettype = t.reltype AND p.statement !~ '\minsert into .*\mselect\M' THEN t.is_moved AND NOT p.has_star
+      AND p.statement ~ '(^|\mreturn query )select (?!.*\minto\M)|\mreturning (?!.*\minto\M)' ELSE p.has_star END
+    UNION SELECT p.name, p.way, p.line, t.relid FROM piece p, unnest(p.relations) r JOIN changed t ON t.relid = r
+    WHERE p.has_star OR p.statement ~ '\minto (new|old)\M(?!\.)|\m(new|old) ?:= ?(row)?\(|\m(new|old)::text'
+    UNION SELECT p.name, p.way, p.line, t.relid FROM piece p, unnest(p.proargtypes::oid[]) a JOIN changed t ON t.reltype = a
+    WHERE p.has_star
+    UNION SELECT p.name, p.way, p.line, t.relid FROM piece p, regexp_matches(p.statement,
+      '\minsert into (?:\w+\.)?(\w+)(?: as \w+)?[ (](?:values|select|with|table|overriding)\M|\) ?:: ?(?:\w+\.)?(\w+)', 'g') m
+    JOIN changed t ON t.word = coalesce(m[1], m[2]) WHERE t.is_moved OR m[2] IS NOT NULL
+  )
+  SELECT 'moves', u.name, 'feature_not_supported',
+    format('Function %s, %s: line %s may rely on the order of the columns of %s.', u.name, u.way, min(u.line),
+      string_agg(DISTINCT u.relid::regclass::text, ', ')) COLLATE "default", 'Make it name them, or ' || offline
+  FROM use u GROUP BY u.name, u.way;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.order_findings IS 'columns that would move, and code that goes by their places';
