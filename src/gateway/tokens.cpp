@@ -126,6 +126,10 @@ std::size_t Tokens::load(const std::string& path) {
     ++count;
   }
   const std::scoped_lock lock(mutex_);
+  if (loaded.empty() && by_segment_.empty()) {
+    throw Error{"tokens file \"" + path + "\" has no tokens, so it would guard nothing", "22P02",
+                "", "Fill it, or leave out --tokens."};
+  }
   for (const auto& [segment, digests] : by_segment_) {
     loaded.try_emplace(segment);
   }

@@ -47,6 +47,7 @@ subtest 'flags' => sub {
         '--idle-timeout=1m'           => '2 minutes or milliseconds',
         '--lanes=3'                   => '1 cannot lease 3 lanes',
         '--tokens=/missing'           => '1 could not read tokens file',
+        '--tokens=/dev/null'          => '1 has no tokens',
         '--tokens=/'                  => '1 could not read tokens file',
         '--listen=' . $first->address => '1 could not listen on 127.0.0.1 .* in use');
     for my $flag (sort keys %failures) {
