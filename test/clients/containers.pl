@@ -2,8 +2,9 @@
 use strict;
 use warnings;
 use Clients qw(client_path output_of);
+use HTTP::Tiny;
 use JSON::PP qw(decode_json);
-use PostgreSQL::Test::Utils qw(append_to_file);
+use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use Server;
 use Test::More;
 
@@ -74,5 +75,18 @@ is(stop_pod(), 0, "the image's stop signal reaches the server");
     Server::wait_for('the claim', sub { $pod->stdout =~ /^100$/m });
     is(node_id(qw(owner shop)), 100, "the claim follows the image's user and database");
     stop_pod();
+}
+{
+    my $spec = decode_json(output_of('js-yaml', client_path('containers/gateway.yaml')))->{containers}[0];
+    my $entrypoint = decode_json(slurp_file(client_path('containers/gateway.Dockerfile')) =~ s/.*^ENTRYPOINT //msr);
+    my ($port) = "@$entrypoint" =~ /:(\d+)/;
+    $pod = Job->start([ (map { s/0\.0\.0\.0:\d+/127.0.0.1:0/r } @$entrypoint), @{ $spec->{args} } ]);
+    my $address;
+    Server::wait_for('the gateway', sub { ($address) = $pod->stderr =~ /listening on (\S+)\n/ });
+    for my $probe (map { $spec->{$_}{httpGet} } qw(readinessProbe livenessProbe)) {
+        is(HTTP::Tiny->new(http_proxy => undef, proxy => undef)->get("http://$address$probe->{path}")->{status} . " $probe->{port}",
+            "200 $port", "the gateway's pod answers $probe->{path}");
+    }
+    is(stop_pod(), 0, 'and stops');
 }
 done_testing();

@@ -2,6 +2,8 @@
 use strict;
 use warnings;
 use Clients qw(enter_project ids_are_exact launch_server output_of);
+use Plain;
+use PostgreSQL::Test::Utils qw(append_to_file);
 use Test::More;
 
 my $server = launch_server('django');
@@ -19,8 +21,9 @@ is_deeply(
     "Django sees none of the extension's tables");
 ids_are_exact($server, 'shop', $ENV{CLIENT_PYTHON}, 'insert.py');
 
-for my $role (qw(admin app)) {
-    local $ENV{PGUSER} = $role;
+append_to_file('snowflake-plain.sql', Plain::script());
+for my $role ('admin', 'app', 'app on the plain edition') {
+    local %ENV = (%ENV, PGUSER => $role =~ s/ .*//r, $role =~ /plain/ ? (PLAIN => 1) : ());
     my $tests = Job->start([ @django, qw(test --no-input) ]);
     is($tests->error, '', "$role: the test runner succeeds");
     like($tests->stderr, qr/^Ran 2 tests/m, "$role: it ran the tests");

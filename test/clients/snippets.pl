@@ -21,7 +21,7 @@ find(
     client_path('.'));
 
 my $pages = join '', map { slurp_file($_) }
-  glob "$ENV{SNOWFLAKE_TREE}/docs/{clients,clients/*,containers,replication,schema,time-ranges}.md";
+  glob "$ENV{SNOWFLAKE_TREE}/docs/{blocks,clients,clients/*,containers,replication,schema,time-ranges}.md";
 while ($pages =~ /^```(\w*)\n(.*?)^```/gms) {
     my ($language, $snippet) = ($1, $2);
     next if $language eq 'sql';

@@ -3,4 +3,5 @@ CREATE DATABASE snowflake_template IS_TEMPLATE true;
 CREATE SCHEMA snowflake;
 GRANT USAGE ON SCHEMA snowflake TO PUBLIC;
 CREATE EXTENSION snowflake SCHEMA snowflake;
+COMMENT ON EXTENSION snowflake IS NULL;
 ALTER ROLE app SET snowflake.auto_claim = on;

@@ -2,6 +2,8 @@
 # Formatters, linters and type checks. Arguments name files; without any, everything is checked.
 # shellcheck source=test/lib/node.sh
 source "$checkout/test/lib/node.sh"
+# shellcheck source=test/lib/go.sh
+source "$checkout/test/lib/go.sh"
 need_packages clang-format shellcheck libperl-critic-perl libgtest-dev libboost-dev flake8 rubocop checkstyle
 # Versions before 22 spend most of their time on the standard library's headers.
 need_conda_packages "$cache/clang-22" clang-tools=22 clang-22
@@ -27,6 +29,7 @@ check '(\.sh|(^|/)(test|\.ci)/run|/snowflake-change-edition)$' shellcheck -x
 check '\.p[lm]$' perlcritic --quiet --profile .perlcriticrc --program-extensions .pl
 check '\.py$' /usr/bin/python3 -m flake8
 check '(\.rb|/Rakefile)$' rubocop --cache false --format quiet
+with_go check '\.go$' sh -c '! gofmt -d test/clients/blocks | grep . && go vet test/clients/blocks/*.go'
 check '\.java$' checkstyle -c test/clients/checkstyle.xml
 check '\.([cm]?js|ts)$' eslint --max-warnings 0 --config test/clients/eslint.config.mjs
 # tsc reads its options only when given the project, in place of the files.

@@ -14,6 +14,7 @@ class OrderTest(TransactionTestCase):
     def test_new_rows_get_generated_ids(self):
         payment = Payment.objects.create(order=Order.objects.create(item="tea"))
         with connection.cursor() as cursor:
-            cursor.execute("SELECT snowflake.snowflake_currval()")
-            self.assertEqual(cursor.fetchone(), (payment.id,))
+            query = "SELECT snowflake.snowflake_node(%s) = node_id FROM snowflake.snowflake_status"
+            cursor.execute(query, [payment.id])
+            self.assertEqual(cursor.fetchone(), (True,))
         self.assertEqual(Payment.objects.get().order.item, "tea")

@@ -1,6 +1,6 @@
 test:
   adapter: postgresql
   database: shop_test
-<% if ENV['SCHEMA_FORMAT'] == 'ruby' %>
+<% if ENV['SET_UP'] == 'template' %>
   template: snowflake_template
 <% end %>
