@@ -58,8 +58,7 @@ void keep_mark(AlterSeqStmt& command) {
   if (!definition || !definition->past) {
     return;
   }
-  List* kept = NIL;
-  for (int index = 0; index < list_length(command.options); ++index) {
+  for (int index = list_length(command.options) - 1; index >= 0; --index) {
     auto* option = list_nth_node(DefElem, command.options, index);
     if (removes_mark(option)) {
       ereport(
@@ -71,11 +70,11 @@ void keep_mark(AlterSeqStmt& command) {
     if (is_option(option, "increment")) {
       margin_for(sequence, defGetInt64(option));
     }
-    if (!is_option(option, "restart") && !is_option(option, "start")) {
-      kept = lappend(kept, option);
+    // In place: a new list would be freed with the trigger's memory, before the command runs.
+    if (is_option(option, "restart") || is_option(option, "start")) {
+      command.options = list_delete_nth_cell(command.options, index);
     }
   }
-  command.options = kept;
 }
 
 // If so, the command either drops this extension or fails, which undoes the detaching.

@@ -89,15 +89,17 @@ COMMENT ON FUNCTION snowflake_internal.layout_checks IS
 CREATE OR REPLACE FUNCTION snowflake_internal.check_sequences()
   RETURNS TABLE (severity text, problem text, remedy text)
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  -- This runs as a superuser, so it calls no function that has passed to another role.
+  problems regprocedure := (
+    SELECT to_regprocedure(n.nspname || '.problems()') FROM pg_namespace n
+    WHERE n.nspname = 'snowflake_sequences_internal' AND n.nspowner = 10
+      AND 10 = ALL (SELECT p.proowner FROM pg_proc p WHERE p.pronamespace = n.oid));
 BEGIN
   remedy := 'As a superuser, run CREATE EXTENSION snowflake_sequences.';
   IF EXISTS (SELECT FROM pg_extension e WHERE e.extname = 'snowflake_sequences') THEN
-    -- This runs as a superuser, so it calls no function that has passed to another role.
-    IF EXISTS (
-      SELECT FROM pg_namespace n WHERE n.nspname = 'snowflake_sequences_internal' AND n.nspowner = 10
-        AND 10 = ALL (SELECT p.proowner FROM pg_proc p WHERE p.pronamespace = n.oid))
-    THEN
-      RETURN QUERY EXECUTE 'SELECT * FROM snowflake_sequences_internal.problems()';
+    IF problems IS NOT NULL THEN
+      RETURN QUERY EXECUTE format('SELECT * FROM %s', problems);
     ELSE
       RETURN QUERY SELECT 'warning', 'the helpers of snowflake_sequences have changed their schema or owner',
         'Drop that extension, and create it again.';

@@ -38,15 +38,16 @@ BEGIN
     SELECT * INTO key FROM snowflake_sequences_internal.local_keys k
     WHERE k.sequence::oid = candidate.sequence AND k.is_bigint AND k.is_unbounded;
     CONTINUE WHEN NOT FOUND;
+    has_numbered_rows := pg_sequence_last_value(key.sequence) IS NOT NULL;
     IF makes_columns AND candidate.is_new THEN
-      has_numbered_rows := pg_sequence_last_value(key.sequence) IS NOT NULL;
       PERFORM snowflake_sequences_internal.set_kind(key.sequence, 'snowflake');
       -- ADD COLUMN has numbered the old rows from 1, as it would on every other server.
       IF has_numbered_rows THEN
         EXECUTE format('ALTER TABLE %s ALTER %I TYPE bigint USING nextval(%L)',
           key.relation, key.column_name, key.sequence);
       END IF;
-    ELSE
+    -- A key that is in use is not new, though adoption or a restore makes its primary key again.
+    ELSIF NOT has_numbered_rows THEN
       -- A refusal here would cost a restored table its identity or its primary key.
       BEGIN
         PERFORM snowflake_sequences_internal.set_kind(key.sequence, 'snowflake');

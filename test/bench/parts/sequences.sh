@@ -76,5 +76,6 @@ sequences_instructions() {
   sequences_count 'prepared INSERT' 500 sequences_prepared 'INSERT INTO local (item) VALUES (1)'
   sequences_count 'prepared nextval' 500 sequences_prepared "SELECT nextval('local_id_seq')"
   sequences_count 'unrelated query' 500 sequences_prepared 'SELECT count(*) FROM local'
+  sequences_count 'unrelated DDL' 50 sequences_repeat 'CREATE TABLE other (n integer); DROP TABLE other'
   restart_server
 }
