@@ -69,10 +69,12 @@ std::optional<std::string> Request::parameter(std::string_view name) const {
 }
 
 bool Request::has_only(std::span<const std::string_view> parameters) const {
+  std::size_t count = 0;
   for (std::string_view form = trim(body); !form.empty();) {
     const auto [name, value] = take_pair(form);
-    if (name.empty() ? !value.empty()
-                     : std::ranges::count(parameters, name) == 0 || parameter(name) != value) {
+    if ((!name.empty() || !value.empty()) &&
+        (++count > parameters.size() || std::ranges::count(parameters, name) == 0 ||
+         parameter(name) != value)) {
       return false;
     }
   }

@@ -2,7 +2,7 @@
 # Installs from the Debian packages, from the source archive and from a git clone, each into a
 # private copy of PostgreSQL. Each must run the main job, and leave nothing once it is removed.
 find_postgres
-need_packages git ccache lintian libboost-dev pkgconf
+need_packages git ccache curl lintian libboost-dev man-db pkgconf systemd
 copy_sources package
 bindir=$("$pg_config" --bindir)
 root=$scratch/root
@@ -36,7 +36,46 @@ run_example() {
 
 installed_gateway() { find "$root" -type f -perm -u+x -name snowflake-gateway; }
 
-# The subshell stops its server when it ends, before the installation is removed.
+# PROGRAM MAN_PAGE: the page has every option of the program's help.
+check_manual() {
+  local missing
+  missing=$(comm -23 <("$1" --help | grep -oE -- '--[a-z-]+' | sort -u) \
+    <(LC_ALL=C MANWIDTH=999 man --nh -l "$2" | grep -oE -- '--[a-z-]+' | sort -u))
+  [[ -s $2 && -z $missing ]] || fail "$2 lacks: $missing"
+}
+
+# BIN_DIRECTORY SHARE_DIRECTORY: the plain edition and the programs, with no extension installed.
+run_tools() (
+  exit_commands=()
+  trap run_exit_commands EXIT
+  start_server
+  quietly psql -X -v ON_ERROR_STOP=1 -f "$2/snowflake-plain.sql" \
+    -c 'SELECT snowflake.snowflake_claim_node(); CREATE TABLE notes (id serial PRIMARY KEY)'
+  quietly "$1/snowflake-adopt" notes
+  quietly "$1/snowflake-bootstrap" run -- printenv SNOWFLAKE_NODE_ID
+  quietly "$1/snowflake-change-edition" --help
+)
+
+# Runs the unit's command with its environment file, as systemd would, and asks it for an id.
+run_service() {
+  local unit=$root/lib/systemd/system/snowflake-gateway.service command said
+  # It looks for the program, and for the units that this one names, on the real system.
+  sed "s|=/usr/bin/|=$root/usr/bin/|" "$unit" >snowflake-gateway.service
+  # It only warns of a setting that it cannot read.
+  said=$(systemd-analyze verify --man=no ./snowflake-gateway.service 2>&1) || fail "$said"
+  [[ $said != *snowflake* ]] || fail "$said"
+  quietly systemd-analyze security --offline=true --threshold=20 ./snowflake-gateway.service
+  command=$(sed -n 's/^ExecStart=//p' snowflake-gateway.service)
+  SNOWFLAKE_REGISTRY=dbname=postgres sh -ac \
+    ". $root$(sed -n 's/^EnvironmentFile=//p' "$unit"); exec $command --listen=0" 2>service.log &
+  on_exit kill $!
+  timeout 180 sh -c 'until grep -q listening service.log; do sleep 0.1; done' || fail "$(<service.log)"
+  [[ $(curl -s --noproxy '*' "$(sed -n 's/.*listening on //p' service.log)/v1/ids") == '{"ids":["'* ]] ||
+    fail "the service made no id"
+}
+
+# The subshell stops its server when it ends, before the installation is removed. Arguments are
+# one more command to run on that server.
 run_main_job() (
   exit_commands=()
   trap run_exit_commands EXIT
@@ -45,6 +84,7 @@ run_main_job() (
   quietly "$root$bindir/snowflake-bootstrap" status
   quietly "$root$bindir/snowflake-adopt" --dry-run --schema=public
   run_example
+  "$@"
 )
 
 # Makes a repository of the sources as they are now, committed or not.
@@ -74,13 +114,17 @@ test_without_server_headers() {
   quietly "$(installed_gateway)" --version
   [[ -e $root/usr/local/lib/libsnowflakeid.so && -e $root/usr/local/include/snowflake_id.hpp ]] ||
     fail "the library is not under /usr/local"
+  run_tools "$root/usr/local/bin" "$root/usr/local/share/snowflake"
+  for program in "$root"/usr/local/bin/*; do
+    check_manual "$program" "$root/usr/local/share/man/man1/${program##*/}.1"
+  done
   quietly "${make[@]}" uninstall
-  assert_nothing_left "the library and the gateway alone"
+  assert_nothing_left "the library and the programs alone"
 }
 
 # The private root has an empty package database, so check_package looks at the dependencies.
 private_dpkg() {
-  mkdir -p "$root"/{usr/bin,etc/alternatives,var/lib/dpkg,var/log}
+  mkdir -p "$root"/{usr/bin,usr/share/man/man1,etc/alternatives,var/lib/dpkg,var/log}
   PATH=$PATH:/usr/sbin:/sbin quietly dpkg --root="$root" --log="$scratch/dpkg.log" \
     --force-not-root,script-chrootless,depends "$@"
 }
@@ -98,19 +142,31 @@ check_package() {
   fi
 }
 
+# The file that an alternative's link leads to.
+chosen() { readlink "$root$(readlink "$root$1")"; }
+
+check_alternatives() {
+  local program
+  for program in snowflake-{adopt,bootstrap,change-edition}; do
+    [[ $(chosen "/usr/bin/$program") == "$1/$program" ]] || fail "$program is not on PATH"
+    check_manual "$root$1/$program" "$root$(chosen "/usr/share/man/man1/$program.1.gz")"
+  done
+}
+
 test_package() {
   local major=$1 package
   quietly make -C "$2" deb
   package=$(echo "$2/postgresql-$major-snowflake_"*.deb)
   check_package "$package" "$major"
+  [[ $(dpkg-deb --field "$2"/snowflake-tools_*.deb Depends) != *postgresql* ]] || fail "the tools need a server"
+  private_dpkg --install "$2"/snowflake-tools_*.deb
+  check_alternatives /usr/lib/snowflake/bin
+  run_tools "$root/usr/lib/snowflake/bin" "$root/usr/share/snowflake"
   private_dpkg --install "$2"/*.deb
-  for program in snowflake-bootstrap snowflake-adopt; do
-    [[ $(readlink "$root$(readlink "$root/usr/bin/$program")") == "$bindir/$program" ]] ||
-      fail "$program is not on PATH"
-  done
-  run_main_job
-  quietly "$root/usr/bin/snowflake-gateway" --version
-  private_dpkg --purge "postgresql-$major-snowflake" libsnowflakeid1 libsnowflakeid-dev snowflake-gateway
+  check_alternatives "$bindir"
+  check_manual "$root/usr/bin/snowflake-gateway" "$root/usr/share/man/man1/snowflake-gateway.1.gz"
+  run_main_job run_service
+  private_dpkg --purge "postgresql-$major-snowflake" libsnowflakeid1 libsnowflakeid-dev snowflake-{gateway,tools}
   assert_nothing_left "$package"
 }
 
@@ -118,6 +174,8 @@ commit_sources origin
 quietly make -C origin dist
 mkdir archive
 tar -xf origin/snowflake-*.tar.gz -C archive --strip-components=1
+quietly make -C archive plain
+cmp archive/snowflake-plain.sql origin/snowflake-plain-*.sql
 git clone -q "file://$scratch/origin" clone
 
 if [[ $bindir =~ ^/usr/lib/postgresql/([0-9]+)/bin$ ]]; then
