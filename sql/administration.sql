@@ -20,9 +20,9 @@ SELECT snowflake_acquire_lease('greedy', 9, lease => '61 s');
 -- Only in the extension
 SELECT snowflake_claim_node(lease => '61 s');
 -- In both editions
-SELECT snowflake_claim_node(pool => '[100,200)');
+SELECT snowflake_claim_node(pool => '[100,200)') AS node \gset
 -- Only in the extension
-SELECT lease FROM node_registry WHERE node_id = 100;
+SELECT lease FROM node_registry WHERE node_id = :node;
 -- In both editions
 RESET snowflake.max_lease;
 
@@ -51,7 +51,9 @@ SELECT valid_until > now() + '1 h' AS still_taken FROM node_registry WHERE node_
 
 SELECT snowflake_revoke_lease(77);
 SELECT snowflake_revoke_lease(NULL);
-SELECT snowflake_revoke_lease(100, holder_is_dead => true);
+\set VERBOSITY sqlstate
+SELECT snowflake_revoke_lease(:node, holder_is_dead => true);
+\set VERBOSITY terse
 
 -- Reversed bounds give a value like any other.
 SELECT snowflake_internal.released_until('2026-01-02Z', '2026-01-01Z', '2025-12-31Z') = '2026-01-01Z' AS at_end;

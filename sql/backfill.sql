@@ -2,7 +2,7 @@ CREATE EXTENSION snowflake;
 SET TimeZone = UTC;
 SET DateStyle = ISO;
 \set VERBOSITY terse
-SELECT snowflake_claim_node(pool => '[1,4)', lease => '1 hour');
+SELECT snowflake_claim_node(pool => '[1,4)', lease => '1 hour') AS live \gset
 
 -- Twice 70,000 rows with one timestamp, at which live ids exist too.
 CREATE TABLE t (id bigint UNIQUE, at timestamptz);
@@ -13,16 +13,16 @@ SELECT snowflake_backfill('t', 'id', 'at');
 INSERT INTO t SELECT NULL, :'crowded' FROM generate_series(1, 70000);
 SELECT snowflake_backfill('t', 'id', 'at');
 SELECT snowflake_backfill('t', 'id', 'at');
-SELECT node_id, holder LIKE 'backfill by %' AS backfill, verdict, ids, duplicates,
-  CASE WHEN node_id > 1 THEN last_at - :'crowded' END AS spill
-FROM snowflake_audit('t', 'id');
+SELECT node_id = :live AS live, holder LIKE 'backfill by %' AS backfill, verdict, ids, duplicates,
+  CASE WHEN node_id <> :live THEN last_at - :'crowded' END AS spill
+FROM snowflake_audit('t', 'id') ORDER BY 1 DESC;
 
 -- No node of the pool is free for that time any more, unless the caller names others.
 \set VERBOSITY sqlstate
 INSERT INTO t VALUES (NULL, :'crowded');
 SELECT snowflake_backfill('t', 'id', 'at');
 SELECT snowflake_backfill('t', 'id', 'at', pool => '[900,910)');
-SELECT count(*) FROM t WHERE snowflake_node(id) = 909;
+SELECT count(*) FROM t WHERE snowflake_node(id) BETWEEN 905 AND 909;
 
 -- Another generator may have had a pinned node's number before the claim, so its past is not used.
 -- Rows keep the order of their times.
@@ -39,7 +39,7 @@ INSERT INTO "Old" ("At") VALUES ('2024-06-01');
 SELECT snowflake_backfill('"Old"', 'Id', 'At', pool => '[8,9)');
 
 -- A domain over a domain, and a trigger that relies on the search path.
-SELECT snowflake_claim_node(pool => '[20,30)');
+SELECT snowflake_claim_node(pool => '[20,30)') BETWEEN 20 AND 29 AS in_pool;
 CREATE DOMAIN big AS bigint;
 CREATE DOMAIN big_id AS big;
 CREATE TABLE watched AS SELECT NULL::big_id AS id, '2025-01-01'::date AS day;

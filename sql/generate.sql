@@ -8,22 +8,22 @@ SELECT snowflake_currval();
 SELECT state, node_id, holder, layout, layout_expires_at = '2093-09-06 15:47:35.552Z' AS expiry
 FROM snowflake_status;
 
-SELECT snowflake_claim_node();
+SELECT snowflake_claim_node() AS node \gset
 CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_nextval(), item text);
 CREATE TABLE refunds (id bigint PRIMARY KEY DEFAULT snowflake_id());
 SELECT clock_timestamp() AS before \gset
 -- Only in the extension
 INSERT INTO orders (item) VALUES ('tea') RETURNING id = snowflake_currval() AS is_currval;
-SELECT d.node_id, d.created_at BETWEEN date_trunc('ms', :'before'::timestamptz) AND clock_timestamp()
+SELECT d.node_id = :node AS on_that_node, d.created_at BETWEEN date_trunc('ms', :'before'::timestamptz) AND clock_timestamp()
   AS dated_by_the_clock
 FROM orders, snowflake_decode(id) d;
-SELECT state, node_id, registry, last_error, pool, lanes, lease, last_id = snowflake_currval() AS last,
+SELECT state, node_id = :node AS node, registry, last_error, pool, lanes, lease, last_id = snowflake_currval() AS last,
   holder LIKE '%:%/' || current_database() AS default_holder, valid_until > last_heartbeat AS ahead
 FROM snowflake_status;
 -- In both editions
 
 -- Claiming again changes nothing.
-SELECT snowflake_claim_node();
+SELECT snowflake_claim_node() = :node AS same;
 SELECT count(*) FROM snowflake_history;
 
 -- Two tables never share an id.
@@ -76,7 +76,7 @@ DROP TABLE drawn;
 -- In both editions
 
 -- Lanes lift the ceiling, and ids still rise.
-SELECT snowflake_claim_node(pool => '[100,200)', lanes => 8);
+SELECT snowflake_claim_node(pool => '[100,116)', lanes => 8);
 SELECT node_id, block_size FROM node_registry WHERE released_at IS NULL ORDER BY 1;
 SELECT bool_and(id > previous) AS rising, min(snowflake_node(id)), max(snowflake_node(id)) < 112 AS within
 FROM (SELECT id, lag(id, 1, 0::bigint) OVER () AS previous FROM snowflake_nextvals(200000) id) ids;
@@ -129,7 +129,7 @@ BEGIN
   CREATE EXTENSION snowflake;
   PERFORM snowflake_set_layout(layout);
   tick := (snowflake_layout_limits(layout)).tick;
-  node := snowflake_claim_node(pool => '[16,)', lanes => lanes);
+  node := snowflake_claim_node(pool => int4range(16, 16 + lanes), lanes => lanes);
   SELECT bool_and(id > previous AND snowflake_node(id) BETWEEN node AND node + lanes - 1),
     bool_and(snowflake_time(id) BETWEEN start - tick AND clock_timestamp())
   INTO rising, truthful

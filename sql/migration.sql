@@ -100,9 +100,9 @@ DROP EXTENSION snowflake;
 SET snowflake.auto_claim = on;
 BEGIN;
 CREATE EXTENSION snowflake;
-SELECT snowflake_node(snowflake_nextval());
+SELECT snowflake_node(snowflake_nextval()) AS node \gset
 COMMIT;
-SELECT snowflake_node(snowflake_nextval());
+SELECT snowflake_node(snowflake_nextval()) = :node AS same;
 -- In both editions
 
 DROP EXTENSION snowflake;

@@ -34,7 +34,7 @@ CREATE OPERATOR "Id %s".<@ (LEFTARG = integer, RIGHTARG = int4range, FUNCTION = 
 CREATE FUNCTION "Id %s".snowflake_id(text) RETURNS bigint RETURN 1 / 0;
 -- In both editions
 CREATE EXTENSION snowflake SCHEMA "Id %s";
-SELECT "Id %s".snowflake_claim_node(pool => '[3,9)');
+SELECT "Id %s".snowflake_claim_node(pool => '[3,4)');
 SELECT "Id %s".snowflake_create_segment('s');
 SELECT "Id %s".snowflake_heartbeat(token) > valid_from AS renewed,
   "Id %s".snowflake_release_lease(token, valid_from)
@@ -44,7 +44,7 @@ SELECT verdict FROM "Id %s".snowflake_explain("Id %s".snowflake_nextval());
 SELECT "Id %s".snowflake_segment_nextval('s');
 -- In both editions
 SELECT "Id %s".snowflake_release_node();
-SELECT "Id %s".snowflake_claim_node(pool => '[3,9)');
+SELECT "Id %s".snowflake_claim_node(pool => '[3,4)');
 DROP TABLE pg_temp.node_registry;
 SET search_path = pg_catalog, "Id %s";
 

@@ -12,6 +12,7 @@ struct Lease {
   std::string node;
   Token token;
   Term term;
+  Beats beats{};
 };
 
 Lease acquire_lease(Connection& registry, const Options& options, const Text& node);

@@ -19,7 +19,7 @@ constexpr Micros kRetryPause = 100ms;
 void try_to_release(Connection& registry, const Lease& lease, std::optional<Instant> unused_from) {
   try {
     registry.open(uptime() + std::min(kPatience, std::max(lease.term.length, kShortestLease)));
-    client::release_lease(registry, lease.token, unused_from);
+    client::release_lease(registry, lease.token, lease.beats.latest(), unused_from);
   } catch (const Error& error) {
     say("could not release node id " + lease.node +
         ", which stays taken until its lease ends: " + error.text());

@@ -133,9 +133,9 @@ void Keeper::acquire(Connection& registry) {
     unopened_ = acquire_lease(registry, settings_.terms, asked.wall, claim_);
   }
   const Layout layout = read_layout(registry);
-  const Granted granted = *unopened_;
+  Granted& granted = *unopened_;
   const std::optional<Instant> until =
-      granted.awaits_heartbeat ? renew_lease(registry, granted.token, asked.wall) : granted.until;
+      granted.awaits_heartbeat ? renew_lease(registry, granted.token, granted.beats, asked.wall) : granted.until;
   if (!until) {
     unopened_.reset();
     return;
@@ -145,7 +145,7 @@ void Keeper::acquire(Connection& registry) {
                     settings_.lanes(),
                     {layout.tick_from(granted.from), layout.tick_at(*until)}};
   const Lock lock(mutex_);
-  state_.acquired({granted.token, grant, granted.until - granted.from},
+  state_.acquired({granted.token, grant, granted.until - granted.from, granted.beats},
                   static_cast<ClaimId>(this_process()), asked);
   unopened_.reset();
   layout_ = layout;
@@ -155,7 +155,7 @@ void Keeper::acquire(Connection& registry) {
 void Keeper::renew(Connection& registry) {
   const Lease lease = *state_.lease();
   const Now asked = now();
-  const std::optional<Instant> until = renew_lease(registry, lease.token, asked.wall);
+  const std::optional<Instant> until = renew_lease(registry, lease.token, state_.beats(), asked.wall);
   const Lock lock(mutex_);
   if (until) {
     state_.renewed(lease.token, lease.grant.layout.tick_at(*until), asked);
@@ -171,8 +171,8 @@ void Keeper::renew(Connection& registry) {
 
 void Keeper::release(Connection& registry) {
   const PendingRelease pending =
-      unopened_ ? PendingRelease{unopened_->token, unopened_->from} : *state_.pending_release();
-  release_lease(registry, pending.token, pending.unused_from);
+      unopened_ ? PendingRelease{unopened_->token, unopened_->from, unopened_->beats.latest()} : *state_.pending_release();
+  release_lease(registry, pending.token, pending.beat, pending.unused_from);
   const Lock lock(mutex_);
   state_.released();
 }

@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <ctime>
+#include <random>
 
 #include "core/layout_text.hpp"
 #include "protocol/statements.hpp"
@@ -62,22 +63,16 @@ Granted acquire_lease(Connection& registry, const Terms& terms, Instant clock,
           to_instant(grant.text(3)), claim && grant.text(4) != grant.text(3)};
 }
 
-std::optional<Instant> renew_lease(Connection& registry, const Token& token, Instant clock) {
-  // A database without the extension gives 55000 too, and that says nothing about the token.
-  const std::string heartbeat = registry.with_schema(protocol::kHeartbeat);
-  try {
-    return to_instant(registry.commit(heartbeat, {to_uuid(token), to_timestamp(clock)}).text());
-  } catch (const Error& error) {
-    if (!error.is("55000")) {
-      throw;
-    }
-    return std::nullopt;
-  }
+std::optional<Instant> renew_lease(Connection& registry, const Token& token, Beats& beats, Instant clock) {
+  return beats.renew(std::random_device{}(), [&](const Beat& beat) {
+    const std::string until = registry.call(protocol::kHeartbeat, {to_uuid(token), to_timestamp(clock), std::to_string(beat.answered), std::to_string(beat.sent), beat.is_repeat ? "true" : "false"}).text();
+    return until.empty() ? std::nullopt : std::optional{to_instant(until)};
+  });
 }
 
-void release_lease(Connection& registry, const Token& token, std::optional<Instant> unused_from) {
+void release_lease(Connection& registry, const Token& token, const Beat& beat, std::optional<Instant> unused_from) {
   registry.query(registry.with_schema(protocol::kRelease),
-                 {to_uuid(token), unused_from ? to_timestamp(*unused_from) : Text{}});
+                 {to_uuid(token), unused_from ? to_timestamp(*unused_from) : Text{}, std::to_string(beat.answered), std::to_string(beat.sent)});
 }
 
 Layout read_layout(Connection& registry) {

@@ -24,6 +24,7 @@ struct Granted {
   Instant from;
   Instant until;
   bool awaits_heartbeat = false;  // the window ends before `until` unless one comes
+  Beats beats{};
 };
 
 std::string host_name();
@@ -35,9 +36,9 @@ Granted acquire_lease(Connection& registry, const Terms& terms, Instant clock,
                       std::optional<std::int32_t> claim = std::nullopt);
 
 // The window's new end, or nothing if the registry says that the token is no longer current.
-std::optional<Instant> renew_lease(Connection& registry, const Token& token, Instant clock);
+std::optional<Instant> renew_lease(Connection& registry, const Token& token, Beats& beats, Instant clock);
 
-void release_lease(Connection& registry, const Token& token, std::optional<Instant> unused_from);
+void release_lease(Connection& registry, const Token& token, const Beat& beat, std::optional<Instant> unused_from);
 
 // It can change until the registry's first grant.
 Layout read_layout(Connection& registry);

@@ -12,16 +12,8 @@ Range to_range(const protocol::Result& row) {
 }  // namespace
 
 protocol::Result Segment::reserve_rising(Connection& registry, std::int64_t count) {
-  protocol::Result row =
-      registry.call(protocol::kReserve, {name_, std::nullopt, std::to_string(count), "false"});
-  const Range range = to_range(row);
-  if (range.first <= last_reserved_) {
-    throw Error{"the mark of segment \"" + name_ + "\" has moved back", "42704",
-                "The registry offers " + row.text(0) + ", and had given values up to " +
-                    std::to_string(last_reserved_) + ". It was restored, or the segment made anew.",
-                "Move the segment past its highest value in use."};
-  }
-  last_reserved_ = range.last();
+  protocol::Result row = registry.call(protocol::kReserve, {name_, std::nullopt, std::to_string(count), "false", std::to_string(last_reserved_)});
+  last_reserved_ = to_range(row).last();
   return row;
 }
 

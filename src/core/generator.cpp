@@ -24,6 +24,7 @@ bool Generator::open(const Grant& grant, DrawPermit permit, Instant now, bool ke
   tick_micros_.store(Micros{layout.tick}.count(), kRelaxed);
   time_shift_.store(layout.time_shift(), kRelaxed);
   counter_mask_.store(counter << layout.sequence_shift(), kRelaxed);
+  salt_.store(grant.salt, kRelaxed);
   opening_.store(opening, kRelaxed);
   opened_at_.store(now, kRelaxed);
   hand_over(permit, grant.window.until);

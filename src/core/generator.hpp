@@ -33,6 +33,7 @@ struct Grant {
   NodeId node = 0;
   std::int32_t lanes = 1;
   Window window;
+  std::uint64_t salt = 0;  // differs from lease to lease
 };
 
 // Who may draw. Callers name one, and it must equal the generator's.
@@ -114,12 +115,12 @@ class Generator {
   static constexpr Id kClosedBit = INT64_MIN;
   static constexpr auto kRelaxed = std::memory_order_relaxed;
 
-  // Light traffic would otherwise get sequence 0 every time, and `id % 16` would be constant.
-  // The hash keeps callers that take turns from falling into step with it.
-  static constexpr Id first_sequence(std::int64_t tick) {
-    std::uint64_t mixed = static_cast<std::uint64_t>(tick) * 0x9E3779B97F4A7C15U;
+  // Light traffic would otherwise get sequence 0 every time. Then `id % 16` would be constant, and
+  // two strangers on one node id would repeat each other in every tick that both use.
+  std::uint64_t first_sequence(std::int64_t tick) const {
+    std::uint64_t mixed = (static_cast<std::uint64_t>(tick) + salt_.load(kRelaxed)) * 0x9E3779B97F4A7C15U;
     mixed = (mixed ^ (mixed >> 32)) * 0xD6E8FEB86659FD93U;
-    return static_cast<Id>(mixed >> 58);
+    return mixed >> 32;
   }
 
   Instant start_of(std::int64_t tick) const {
@@ -168,7 +169,7 @@ class Generator {
                   : Draw{.outcome = Outcome::kIssued, .id = last + spacing};
     }
     // Sustained load starts at 0 and gets the whole tick. Otherwise at most a quarter is skipped.
-    const Id first = full ? 0 : (first_sequence(tick) * spacing) & counter & (counter >> 2);
+    const Id first = full ? 0 : static_cast<Id>(first_sequence(tick) * static_cast<std::uint64_t>(spacing)) & counter & (counter >> 2);
     const Id node = last & low_bits(time_shift) & ~counter;
     return {.outcome = Outcome::kIssued,
             .first_of_tick = true,
@@ -182,6 +183,7 @@ class Generator {
   std::atomic<std::int64_t> tick_micros_{1};
   std::atomic<int> time_shift_{};
   std::atomic<Id> counter_mask_{};  // the sequence's bits and the lanes' bits
+  std::atomic<std::uint64_t> salt_{};
   std::atomic<Id> opening_{};
   std::atomic<Instant> opened_at_{};
 

@@ -1,6 +1,7 @@
 #include "core/lease_state.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/invariant.hpp"
 
@@ -108,14 +109,17 @@ void LeaseState::open(Phase phase, const Lease& lease, ClaimId claim, DrawPermit
   const Layout& layout = lease.grant.layout;
   succeeded(asked);
   was_lost_ = false;
-  if (generator_.open(lease.grant, permit, asked.wall, ordered_under_ == layout)) {
+  beats_ = lease.beats;
+  Grant grant = lease.grant;
+  grant.salt = std::bit_cast<std::array<std::uint64_t, 2>>(lease.token).front();
+  if (generator_.open(grant, permit, asked.wall, ordered_under_ == layout)) {
     lease_ = lease;
     lease_->length = asked_length_ = std::max(lease.length, Micros{3 * layout.tick});
     claim_ = claim;
     ordered_under_ = layout;
     enter(phase);
   } else {
-    pending_release_ = {lease.token, layout.start_of(lease.grant.window.from) + kInsideTick};
+    pending_release_ = {lease.token, layout.start_of(lease.grant.window.from) + kInsideTick, beats_.latest()};
     failed(asked.steady);
   }
 }
@@ -192,7 +196,7 @@ void LeaseState::retire() {
     const Tick last_used = layout.tick_of(close());
     pending_release_ = {lease.token, generator_.last_id()
                                          ? layout.start_of(last_used + 1)
-                                         : layout.start_of(last_used) + kInsideTick};
+                                         : layout.start_of(last_used) + kInsideTick, beats_.latest()};
   }
   back_off_ = Micros{0};
 }

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "core/beats.hpp"
 #include "core/generator.hpp"
 
 namespace snowflake {
@@ -19,12 +20,14 @@ struct Lease {
   Token token{};
   Grant grant;
   Micros length{};  // as asked for. LeaseState lowers it to what heartbeats bring
+  Beats beats{};    // those sent before it was acquired()
 };
 
 // A lease that will never be drawn from again.
 struct PendingRelease {
   Token token{};
   Instant unused_from;
+  Beat beat{};
 };
 
 struct Decision {
@@ -72,6 +75,7 @@ class LeaseState {
   const Generator& generator() const { return generator_; }
   const std::optional<Lease>& lease() const { return lease_; }
   const std::optional<PendingRelease>& pending_release() const { return pending_release_; }
+  Beats& beats() { return beats_; }
   Instant last_heartbeat() const { return renewed_at_.wall; }
 
   bool has_lease_for(ClaimId claim) const { return lease_ && claim_ == claim; }
@@ -137,6 +141,7 @@ class LeaseState {
   Claimant claimant_ = 0;       // in kPrivate
   ClaimId claim_ = 0;           // that the lease was acquired for
   std::optional<Lease> lease_;  // in every phase but kNone, and then the generator is open
+  Beats beats_;
   std::optional<PendingRelease> pending_release_;
   std::optional<Layout> ordered_under_;  // the layout of the id that the next must exceed
   std::optional<Micros> clock_offset_;   // the greatest accepted wall time minus uptime

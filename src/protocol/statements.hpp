@@ -56,15 +56,14 @@ inline constexpr const char* kAcquireAtMost =
     " @.snowflake_current_layout(), is_local => false, resuming => false, accept_clock => true,"
     " patient => false, may_shorten => true)";
 
-// $14 asks for a shorter lease if few node ids are free, and $15 for any free node id but the one
-// that the history points to.
+// $14 asks for a shorter lease if few node ids are free.
 inline constexpr const char* kAcquireForServer =
     "SELECT node_id, token, @._snowflake_micros(valid_from), @._snowflake_micros(coalesce("
     " @._snowflake_put_on_probation(token, $13::pg_catalog.int4), valid_until))"
     " FROM @._snowflake_acquire_for_server($1, $2::pg_catalog.int4, $3::pg_catalog.int4range,"
     " $4::pg_catalog.interval, $5::pg_catalog.int4, $6::pg_catalog.timestamptz, $7,"
     " $8::@.snowflake_layout, $9::pg_catalog.bool, $10::pg_catalog.bool, $11::pg_catalog.bool,"
-    " $12::pg_catalog.bool, $14::pg_catalog.bool, $15::pg_catalog.bool)";
+    " $12::pg_catalog.bool, $14::pg_catalog.bool)";
 
 // The same from a database that has not been updated, whose registry may not have been either.
 inline constexpr const char* kAcquireBeforeUpdate =
@@ -72,22 +71,28 @@ inline constexpr const char* kAcquireBeforeUpdate =
     " @._snowflake_put_on_probation(token, $13::pg_catalog.int4), valid_until))"
     " FROM @._snowflake_acquire_for_server(CASE WHEN pg_catalog.set_config('snowflake_call.wishes',"
     " pg_catalog.concat(CASE WHEN $14::pg_catalog.bool THEN 'shorten' END,"
-    " CASE WHEN $15::pg_catalog.bool THEN 'random' END), true) IS NOT NULL THEN $1 END,"
+    " CASE WHEN $9::pg_catalog.bool THEN 'random' END), true) IS NOT NULL THEN $1 END,"
     " $2::pg_catalog.int4, $3::pg_catalog.int4range, $4::pg_catalog.interval, $5::pg_catalog.int4,"
     " $6::pg_catalog.timestamptz, $7, $8::@.snowflake_layout, $9::pg_catalog.bool,"
     " $10::pg_catalog.bool, $11::pg_catalog.bool, $12::pg_catalog.bool)";
 
-// Behind a commit that hangs, each retry would wait for ever, and keep one of the registry's
-// connections. The timeout lasts for this statement's transaction.
+// $3 to $5 are a Beat. The answer is NULL if the lease is lost, and to a repeat it is only the clock.
 inline constexpr const char* kHeartbeat =
-    "SELECT @._snowflake_micros(@.snowflake_heartbeat($1::pg_catalog.uuid,"
-    " $2::pg_catalog.timestamptz)) FROM pg_catalog.set_config('lock_timeout', '500ms', true)";
+    "SELECT @._snowflake_micros(CASE WHEN @._snowflake_beat($1::pg_catalog.uuid,"
+    " $3::pg_catalog.int8, $4::pg_catalog.int8, $5::pg_catalog.bool)"
+    " THEN CASE WHEN $5 THEN $2::pg_catalog.timestamptz"
+    " ELSE @._snowflake_heartbeat_if_current($1, $2) END END)";
 
-inline constexpr const char* kHeartbeatIfCurrent =
+inline constexpr const char* kRelease =
+    "SELECT @.snowflake_release_lease($1::pg_catalog.uuid, $2::pg_catalog.timestamptz)"
+    " WHERE @._snowflake_beat($1, $3::pg_catalog.int8, $4::pg_catalog.int8, true)";
+
+// For a database's own registry, which a copy of its memory would not share, and before the update.
+inline constexpr const char* kHeartbeatWithoutBeat =
     "SELECT @._snowflake_micros(@._snowflake_heartbeat_if_current($1::pg_catalog.uuid,"
     " $2::pg_catalog.timestamptz))";
 
-inline constexpr const char* kRelease =
+inline constexpr const char* kReleaseWithoutBeat =
     "SELECT @.snowflake_release_lease($1::pg_catalog.uuid, $2::pg_catalog.timestamptz)";
 
 inline constexpr const char* kGrantPast =
@@ -136,11 +141,20 @@ inline constexpr const char* kCreateSegment =
     "SELECT @._snowflake_create_segment_here($1, $2::pg_catalog.int8, $3::pg_catalog.int4,"
     " $4::pg_catalog.int4, $5::pg_catalog.int4)";
 
+// The last parameter of each is the highest value that the caller has had from that mark, or -1.
 inline constexpr const char* kReserve =
+    "SELECT * FROM @._snowflake_reserve($1, $2::pg_catalog.int8, $3::pg_catalog.int8,"
+    " $4::pg_catalog.bool, $5::pg_catalog.int8)";
+
+inline constexpr const char* kReserveCount =
+    "SELECT * FROM @._snowflake_reserve_count($1, $2::pg_catalog.int8, $3::pg_catalog.int8,"
+    " $4::pg_catalog.int8)";
+
+inline constexpr const char* kReserveBeforeUpdate =
     "SELECT * FROM @._snowflake_reserve($1, $2::pg_catalog.int8, $3::pg_catalog.int8,"
     " $4::pg_catalog.bool)";
 
-inline constexpr const char* kReserveCount =
+inline constexpr const char* kReserveCountBeforeUpdate =
     "SELECT * FROM @._snowflake_reserve_count($1, $2::pg_catalog.int8, $3::pg_catalog.int8)";
 
 }  // namespace snowflake::protocol

@@ -24,7 +24,8 @@ my $id    = $primary->await_id('own');
 $primary->backup('live');
 my $standby = Server->launch('standby', from => [ $primary, 'live', has_streaming => 1 ]);
 $primary->wait_for_catchup($standby);
-is($standby->sql("SELECT snowflake_node($id), (snowflake_explain($id)).verdict", 'own'), '1|leased', 'a standby decodes and explains');
+is($standby->sql("SELECT snowflake_node($id), (snowflake_explain($id)).verdict", 'own'), $primary->status('node_id', 'own') . '|leased',
+    'a standby decodes and explains');
 is($standby->status('state, keeper_pid', 'own'), 'standby|', 'it runs no keeper');
 like($standby->error("SELECT $_", 'own'), qr/25006/, "and refuses $_")
   for 'snowflake_nextval()', 'snowflake_claim_node()', q{snowflake_segment_nextval('s')}, q{snowflake_ticket('s')};
@@ -40,7 +41,8 @@ for my $database (qw(shared own)) {
     isnt($new, $old, "promoted beside its living primary, it generates on another node ($database registry)");
 }
 my @promoted = split / /, $standby->sql($DRAW, 'own');
-is("@drawn, @promoted", '1 1, 1001 1001', 'segments and counters go on above what the primary had cached');
+is("@drawn", '1 1', 'segments and counters begin at 1');
+cmp_ok($_, '>', 1_000_000, 'and go on far above what the primary may have reserved') for @promoted;
 $primary->await_id('pinned');
 $primary->crash;
 is(join('', nodes('pinned', $standby)), 500, 'a pinned node passes to it once the window has ended');
@@ -58,5 +60,10 @@ for my $database (qw(shared own)) {
     is($old, $before{$database}, 'and leaves the original its own');
 }
 isnt($copy->status('holder', 'shared'), $primary->status('holder', 'shared'), 'it goes by its own name');
+
+# 30 strangers among 1,023 node ids have more than 10 between them, except once in 10^33 runs.
+$primary->sql('DROP EXTENSION snowflake; CREATE EXTENSION snowflake');
+my %first = map { $_ => 1 } split /\n/, $primary->sql("BEGIN; SELECT snowflake_claim_node(); ROLLBACK;\n" x 30);
+cmp_ok(scalar keys %first, '>', 10, 'new databases do not choose alike');
 
 done_testing();

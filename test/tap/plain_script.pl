@@ -53,7 +53,7 @@ is($server->sql(q{SELECT snowflake.snowflake_configure('MAX_LEASE', '1min'), sno
 my $CHECKUP = 'SELECT severity, problem FROM snowflake.snowflake_checkup()';
 is($server->sql($CHECKUP, $db[0], role => 'app'), '', 'a healthy database has no finding');
 $server->sql('GRANT ALL ON ALL SEQUENCES IN SCHEMA snowflake TO app; GRANT EXECUTE ON FUNCTION snowflake.snowflake_heartbeat TO app', @db);
-like($server->sql($CHECKUP, @db), qr/\Awarning\|app may change snowflake._snowflake_claimed_in/, 'the checkup finds a blanket grant');
+like($server->sql($CHECKUP, @db), qr/\Awarning\|app may change snowflake._snowflake_checkpoints/, 'the checkup finds a blanket grant');
 $server->sql($script, @db);
 is($server->sql("$CHECKUP; SELECT has_function_privilege('app', 'snowflake.snowflake_heartbeat'::regproc, 'EXECUTE')", @db),
     't', 'the script takes it back, and keeps the grants of the manual');

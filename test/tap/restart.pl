@@ -7,6 +7,7 @@ use Test::More;
 my $server = Server->launch('main', conf => 'synchronous_commit = off');
 $server->sql('SELECT snowflake_claim_node(); CREATE TABLE t (id bigint DEFAULT snowflake_nextval())');
 my $last = $server->sql('SELECT snowflake_nextval()');
+my $node = $server->status('node_id');
 
 $server->stop;
 $server->start;
@@ -14,7 +15,7 @@ is($server->sql("SELECT released_at IS NOT NULL AND valid_until = snowflake_time
     't', 'a clean shutdown releases all but the ticks that were used');
 is($server->status('state'), 'idle', 'the keeper starts on demand');
 is($server->sql("SELECT id > $last, snowflake_node(id) FROM snowflake_nextval() id"),
-    't|1', 'after a clean restart the server takes its node back');
+    "t|$node", 'after a clean restart the server takes its node back');
 
 my $open = $server->session;
 my @ids  = split /\n/, $open->query_safe('BEGIN; INSERT INTO t SELECT FROM generate_series(1, 5000) RETURNING id');
@@ -28,12 +29,12 @@ like($server->error('SELECT snowflake_nextval()'), qr/58000: clock moved backwar
 is($server->status('state'), 'refusing', 'and the status says so');
 
 # The moment of the last heartbeat: the earliest that the registry accepts, and before those ids.
-my $heartbeat = $server->sql('SELECT extract(epoch FROM heartbeat_at) FROM node_registry WHERE node_id = 1');
+my $heartbeat = $server->sql("SELECT extract(epoch FROM heartbeat_at) FROM node_registry WHERE node_id = $node");
 $server->step_clock($heartbeat - Time::HiRes::time());
 my %seen = map { $_ => 1 } @ids;
 my @again = split /\n/, $server->sql('SELECT snowflake_nextvals(200000)');
 is(scalar(grep { $seen{$_} } @again), 0, 'replaying the time before the crash repeats no id');
-isnt($server->status('node_id'), 1, 'because the server moved to another node');
+isnt($server->status('node_id'), $node, 'because the server moved to another node');
 
 $server->step_clock(0);
 $server->sql("SELECT snowflake_claim_node(node_id => 1000, lease => '3 s')") if $server->await_id;

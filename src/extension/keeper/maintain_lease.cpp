@@ -74,7 +74,7 @@ Micros ask_registry(Slot& slot, const Claim& claim, Answer& answer) {
     answer.lease = acquisition.lease;
   } else if (decision.action == Action::kRenew) {
     answer.lease = locked([&] { return slot.lease_state().lease(); });
-    answer.until = renew_lease(claim.registry(), answer.lease->token, answer.asked.wall);
+    answer.until = renew_lease(slot, claim.registry(), answer.lease->token, answer.asked.wall);
   } else if (decision.action == Action::kRelease) {
     release_lease(claim.registry(), *locked([&] { return slot.lease_state().pending_release(); }));
   }

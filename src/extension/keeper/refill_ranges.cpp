@@ -77,6 +77,13 @@ std::size_t failures_so_far(const SourceKey& source) {
   return locked([&] { return find_or_cache(source).failures; });
 }
 
+std::int64_t highest_seen(const SourceKey& source, std::size_t registry) {
+  return locked([&] {
+    const CachedSource& cached = find_or_cache(source);
+    return cached.seen_from == registry ? cached.seen : -1;
+  });
+}
+
 void answer_requests(const Job& job, Range range, const std::optional<Failure>& failure,
                      bool worth_retrying) {
   std::int64_t tickets = 0;
@@ -98,6 +105,7 @@ void answer_requests(const Job& job, Range range, const std::optional<Failure>& 
 
 void run(Slot& slot, const Job& job) {
   Range range;
+  std::size_t choice = 0;
   bool has_alternatives = false;
   const Attempt outcome = attempt([&] {
     const std::optional<Source> source =
@@ -109,9 +117,9 @@ void run(Slot& slot, const Job& job) {
               errmsg("\"%s\" or its registry is being changed", job.source.name.data()));
     }
     has_alternatives = source->registries.size() > 1;
-    const std::size_t choice = failures_so_far(job.source) % source->registries.size();
+    choice = failures_so_far(job.source) % source->registries.size();
     range = reserve_from(source->registries[choice], *source, job.count,
-                         job.kind == RequestKind::kRange);
+                         job.kind == RequestKind::kRange, highest_seen(job.source, choice));
   });
   locked([&] {
     // Waiting may free a pool, but not a counter's name.
@@ -120,6 +128,10 @@ void run(Slot& slot, const Job& job) {
                                 (has_alternatives || !outcome.failure->is_final());
     CachedSource& cached = find_or_cache(job.source);
     cached.failures += outcome.failure ? 1 : 0;
+    if (!outcome.failure) {
+      cached.seen = range.last();
+      cached.seen_from = choice;
+    }
     if (job.kind == RequestKind::kRefill && !outcome.failure) {
       // A restore that has emptied the buffer meanwhile may have brought values of this range.
       if (cached.generation == job.generation) {

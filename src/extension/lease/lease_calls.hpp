@@ -4,11 +4,12 @@
 
 #include "core/lease_state.hpp"
 #include "extension/lease/claim_row.hpp"
+#include "extension/lease/slots.hpp"
 
 namespace snowflake {
 
 struct AcquireOptions {
-  bool resuming = false;      // an earlier lease ended: take its node back, or any at random
+  bool resuming = false;      // an earlier lease ended, and may have left a window behind
   bool accept_clock = false;  // even if it is behind the last heartbeat
   bool patient = false;       // report a window that may be this server's own, instead of failing
   bool may_be_abandoned = true;  // by a retry or a rollback: start with a short window
@@ -22,7 +23,10 @@ struct Acquisition {
 Acquisition acquire_lease(const Claim& claim, Instant clock, AcquireOptions options);
 
 // The window's new end, or nothing if the token is no longer current.
-std::optional<Tick> renew_lease(const Registry& registry, const Token& token, Instant clock);
+std::optional<Tick> renew_lease(Slot& slot, const Registry& registry, const Token& token, Instant clock);
+
+// The same for any token of this database's own registry.
+std::optional<Tick> renew_own_lease(const Token& token, Instant clock);
 
 void release_lease(const Registry& registry, const PendingRelease& pending);
 

@@ -64,6 +64,7 @@ CachedSource& find_or_cache(const SourceKey& key) {
       return a.active_at < b.active_at;
     });
     found->key = key;
+    found->seen = -1;
     invalidate(*found);
   }
   found->active_at = uptime();

@@ -160,13 +160,19 @@ Source find_source(const SourceName& name, std::int64_t day) {
 }
 
 Range reserve_from(const Registry& registry, const Source& source, std::int64_t count,
-                   bool all_or_none) {
+                   bool all_or_none, std::int64_t seen) {
   const char* name = source.key.name.data();
-  const Rows range =
-      source.key.is_counter()
-          ? registry.query(protocol::kReserveCount, {name, to_text(source.key.day), to_text(count)})
-          : registry.query(protocol::kReserve,
-                           {name, id_in(registry, source), to_text(count), flag_text(all_or_none)});
+  const char* day = to_text(source.key.day);
+  const char* id = id_in(registry, source);
+  const bool is_counter = source.key.is_counter();
+  Rows range;
+  if (installation().catalog == Catalog::kCurrent) {
+    range = is_counter ? registry.query(protocol::kReserveCount, {name, day, to_text(count), to_text(seen)})
+                       : registry.query(protocol::kReserve, {name, id, to_text(count), flag_text(all_or_none), to_text(seen)});
+  } else {
+    range = is_counter ? registry.query(protocol::kReserveCountBeforeUpdate, {name, day, to_text(count)})
+                       : registry.query(protocol::kReserveBeforeUpdate, {name, id, to_text(count), flag_text(all_or_none)});
+  }
   return {range.integer(0), range.integer(1), range.integer(2)};
 }
 

@@ -11,10 +11,7 @@ BEGIN
     RAISE invalid_parameter_value USING MESSAGE = format('duration %s is negative', duration),
       HINT = 'Leave it out for a safe default, or pass ''0'' to reopen the registry.';
   END IF;
-  -- A forgotten lease may be longer than any on record, so never less than the longest default.
-  SELECT clock_timestamp() + coalesce(duration,
-    greatest(max(r.lease), '5 min') + 2 * snowflake_internal.max_clock_skew())
-  INTO reopening FROM @extschema@.node_registry r;
+  reopening := clock_timestamp() + coalesce(duration, snowflake_internal.longest_lease());
   PERFORM snowflake_internal.commit_durably();
   INSERT INTO @extschema@.snowflake_registry_settings (closed_until) VALUES (reopening)
   ON CONFLICT (only_row) DO UPDATE SET closed_until = excluded.closed_until;
@@ -22,7 +19,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_close_registry(interval) IS
-  'refuses new claims for a while, after the registry was restored or rolled back';
+  'refuses new claims for a while';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_revoke_lease(node_id integer, holder_is_dead boolean DEFAULT false)
   RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp @writes@ AS $$
@@ -57,7 +54,7 @@ BEGIN
   PERFORM snowflake_internal.commit_durably();
   UPDATE @extschema@.node_registry r SET
     token_hash = NULL,
-    lease = '0',  -- so that its length no longer counts in snowflake_close_registry()
+    lease = '0',  -- so that its length no longer counts in longest_lease()
     released_at = coalesce(r.released_at, CASE WHEN holder_is_dead THEN clock_timestamp() END),
     -- The holder's clock may have been ahead of this one. A released window was all in use.
     valid_until = CASE WHEN holder_is_dead AND r.released_at IS NULL

@@ -21,7 +21,7 @@ COMMENT ON FUNCTION @extschema@.snowflake_forget_counters() IS
   'frees the names of counters that were not used for a week, and returns how many';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_reserve_count(
-  name text, day bigint, wanted bigint, OUT first bigint, OUT count bigint, OUT stride bigint
+  name text, day bigint, wanted bigint, seen bigint DEFAULT -1, OUT first bigint, OUT count bigint, OUT stride bigint
 ) LANGUAGE sql STRICT
-  RETURN snowflake_internal.reserve_count(current_user::@extschema@._snowflake_current_role, name, day, wanted);
+  RETURN snowflake_internal.reserve_count(current_user::@extschema@._snowflake_current_role, name, day, wanted, seen);
 COMMENT ON FUNCTION @extschema@._snowflake_reserve_count IS 'protocol: moves a counter''s mark for a server';

@@ -13,7 +13,8 @@ BEGIN
     @extschema@.snowflake_registry_settings, @extschema@.snowflake_segment_definitions,
     @extschema@.snowflake_segment_marks, @extschema@.snowflake_segment_remainders,
     @extschema@.snowflake_counter_days, @extschema@.snowflake_columns, @extschema@.snowflake_history,
-    @extschema@.snowflake_segments, @extschema@.snowflake_status
+    @extschema@.snowflake_segments, @extschema@.snowflake_status, @extschema@._snowflake_life,
+    @extschema@._snowflake_place, @extschema@._snowflake_sign_of_life
   TO PUBLIC;
 
   GRANT EXECUTE ON FUNCTION @extschema@.snowflake_explain(bigint, text),
@@ -58,7 +59,7 @@ BEGIN
   GRANT EXECUTE ON FUNCTION @extschema@._snowflake_micros, @extschema@._snowflake_acquire_for_server,
     @extschema@._snowflake_put_on_probation, @extschema@._snowflake_heartbeat_if_current,
     @extschema@._snowflake_grant_past, @extschema@._snowflake_create_segment_here,
-    @extschema@._snowflake_reserve, @extschema@._snowflake_reserve_count
+    @extschema@._snowflake_reserve, @extschema@._snowflake_reserve_count, @extschema@._snowflake_beat
   TO PUBLIC;
 
   -- The helpers that those call.
@@ -68,12 +69,12 @@ BEGIN
     snowflake_internal.drop_segment, snowflake_internal.excerpt, snowflake_internal.explain,
     snowflake_internal.first_between, snowflake_internal.grantee, snowflake_internal.has_leases_elsewhere,
     snowflake_internal.id_columns, snowflake_internal.is_free, snowflake_internal.last_between,
-    snowflake_internal.last_dated_id, snowflake_internal.last_released, snowflake_internal.layout_of,
+    snowflake_internal.last_dated_id, snowflake_internal.layout_of,
     snowflake_internal.lease_for_room, snowflake_internal.lease_past, snowflake_internal.leases_between,
     snowflake_internal.leases_elsewhere, snowflake_internal.max_clock_skew, snowflake_internal.max_lease,
     snowflake_internal.old_keys_end, snowflake_internal.own_schema, snowflake_internal.owner,
     snowflake_internal.pool, snowflake_internal.presets, snowflake_internal.previous_leases,
-    snowflake_internal.random_block, snowflake_internal.reserve_count, snowflake_internal.reserve_range,
+    snowflake_internal.safe_from, snowflake_internal.reserve_count, snowflake_internal.reserve_range,
     snowflake_internal.set_segment_access, snowflake_internal.standard_form, snowflake_internal.take_past,
     snowflake_internal.tick, snowflake_internal.verdict, snowflake_internal.was_received,
     snowflake_internal.worth_waiting_until
@@ -135,8 +136,6 @@ BEGIN
   TO PUBLIC;
 
   IF snowflake_internal.is_extension() THEN
-    GRANT SELECT ON @extschema@.snowflake_home
-    TO PUBLIC;
     GRANT EXECUTE ON FUNCTION @extschema@.snowflake_set_segment_registries(text, text[]),
       @extschema@.snowflake_segment_reserve(text, bigint), @extschema@.snowflake_uuid_time(uuid),
       @extschema@.snowflake_ulid_time(text), @extschema@.snowflake_ulid_to_uuid(text),
@@ -158,23 +157,25 @@ BEGIN
     -- The rest can be read so that any role can dump the database.
     GRANT SELECT ON @extschema@.snowflake_settings, @extschema@.snowflake_claim, @extschema@.snowflake_segment_registries,
       @extschema@._snowflake_locks, @extschema@._snowflake_configuration, @extschema@._snowflake_counter,
-      @extschema@._snowflake_shift, @extschema@._snowflake_claimed_node, @extschema@._snowflake_claimed_in
+      @extschema@._snowflake_shift, @extschema@._snowflake_held, @extschema@._snowflake_stamp,
+      @extschema@._snowflake_checkpoints
     TO PUBLIC;
     GRANT EXECUTE ON FUNCTION @extschema@.snowflake_configure(text, anycompatible),
       @extschema@._snowflake_current_fields, @extschema@._snowflake_plain_version
     TO PUBLIC;
     GRANT EXECUTE ON FUNCTION snowflake_internal.accept, snowflake_internal.bits, snowflake_internal.check_count,
-      snowflake_internal.check_field, snowflake_internal.claimed_terms, snowflake_internal.clock_tick,
-      snowflake_internal.compose, snowflake_internal.count_bits, snowflake_internal.datacenter,
+      snowflake_internal.check_field, snowflake_internal.planned_terms, snowflake_internal.clock_tick,
+      snowflake_internal.compose, snowflake_internal.draw, snowflake_internal.datacenter,
       snowflake_internal.datacenter_pool, snowflake_internal.decode, snowflake_internal.draw_slowly,
       snowflake_internal.host, snowflake_internal.id_at, snowflake_internal.id_of_tick,
-      snowflake_internal.instant, snowflake_internal.last_dated_tick, snowflake_internal.last_tick,
+      snowflake_internal.instant, snowflake_internal.last_dated_tick, snowflake_internal.place_of,
       snowflake_internal.low_bits, snowflake_internal.max_id, snowflake_internal.min_id, snowflake_internal.node,
       snowflake_internal.read, snowflake_internal.read_epoch, snowflake_internal.read_terms,
       snowflake_internal.refuse_feature, snowflake_internal.refuse_id, snowflake_internal.refuse_layout,
       snowflake_internal.sequence, snowflake_internal.setting, snowflake_internal.split_layout,
-      snowflake_internal.start_of, snowflake_internal.state, snowflake_internal.tick_at,
-      snowflake_internal.tick_from, snowflake_internal.time, snowflake_internal.this_database,
+      snowflake_internal.start_of, snowflake_internal.read_status, snowflake_internal.tick_at,
+      snowflake_internal.tick_from, snowflake_internal.time, snowflake_internal.try_draw,
+      snowflake_internal.terms_of, snowflake_internal.is_stamped, snowflake_internal.stamp, snowflake_internal.has_sign_of_life,
       snowflake_internal.worker
     TO PUBLIC;
   END IF;

@@ -7,39 +7,9 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_acquire_lease(
   host text DEFAULT NULL,
   OUT token uuid, OUT valid_from timestamptz, OUT valid_until timestamptz
 ) LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-#variable_conflict use_variable
-DECLARE
-  pinned boolean := node_id IS NOT NULL;
-  now timestamptz;
-  grant_number bigint;
 BEGIN
-  lease := coalesce(lease, least('10 s', snowflake_internal.max_lease()));
-  lanes := coalesce(lanes, 1);
-  PERFORM snowflake_internal.check_terms(holder, host, lease);
-  PERFORM snowflake_internal.begin_grant();
-  pool := snowflake_internal.pool(node_id, pool, lanes);
-  now := clock_timestamp();
-  clock := coalesce(clock, now);
-  PERFORM snowflake_internal.check_clock(clock);
-
-  node_id := snowflake_internal.choose_block(holder, host, pool, lanes,
-    clock + snowflake_internal.tick());
-  IF node_id IS NULL THEN
-    PERFORM snowflake_internal.refuse_pool(pool, pinned);
-  END IF;
-  valid_from := snowflake_internal.window_start(
-    (SELECT coalesce(max(r.valid_until), '-infinity') FROM @extschema@.node_registry r
-     WHERE r.node_id BETWEEN node_id AND node_id + lanes - 1), clock);
-  valid_until := snowflake_internal.window_end(valid_from, lease);
-
-  token := gen_random_uuid();
-  -- A backfill, whose number is 0, may have replaced this holder's last lease.
-  grant_number := 1 + greatest(0, (SELECT max(r.grant_number) FROM @extschema@.node_registry r),
-    (SELECT max(p.grant_number) FROM @extschema@.snowflake_past_leases p WHERE p.holder = holder));
-  PERFORM snowflake_internal.record_grant(ROW(
-    node, holder, host, now, now, valid_from, valid_until, NULL, lease, lanes, clock, grant_number,
-    snowflake_internal.token_hash(token), false)::@extschema@.node_registry)
-  FROM generate_series(node_id, node_id + lanes - 1) node;
+  SELECT * INTO node_id, token, valid_from, valid_until
+  FROM snowflake_internal.grant_lease(holder, node_id, pool, lease, lanes, clock, host, false);
 END
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_acquire_lease(
@@ -56,6 +26,8 @@ BEGIN
   clock := coalesce(clock, clock_timestamp());
   PERFORM snowflake_internal.check_clock(clock);
   PERFORM snowflake_internal.commit_durably();
+  -- The sooner a new life is noticed, the sooner its waits are over.
+  PERFORM snowflake_internal.life();
   -- It writes even if nothing moves: a commit that wrote nothing would not wait for a standby.
   WITH renewed AS (
     UPDATE @extschema@.node_registry r SET

@@ -29,7 +29,8 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_create_segment_here(
 COMMENT ON FUNCTION @extschema@._snowflake_create_segment_here IS 'protocol: creates a segment for a server';
 
 CREATE OR REPLACE FUNCTION @extschema@._snowflake_reserve(
-  name text, id bigint, wanted bigint, all_or_none boolean, OUT first bigint, OUT count bigint, OUT stride bigint
+  name text, id bigint, wanted bigint, all_or_none boolean, seen bigint DEFAULT -1,
+  OUT first bigint, OUT count bigint, OUT stride bigint
 ) LANGUAGE sql RETURN snowflake_internal.reserve_range(
-  current_user::@extschema@._snowflake_current_role, name, id, wanted, all_or_none);
+  current_user::@extschema@._snowflake_current_role, name, id, wanted, all_or_none, seen);
 COMMENT ON FUNCTION @extschema@._snowflake_reserve IS 'protocol: moves a segment''s mark for a server';

@@ -11,45 +11,21 @@ CREATE OR REPLACE FUNCTION @extschema@._snowflake_acquire_for_server(
   holder text, INOUT node_id integer, pool int4range, lease interval, lanes integer,
   clock timestamptz, host text, layout @extschema@.snowflake_layout, is_local boolean,
   resuming boolean, accept_clock boolean, patient boolean,
-  may_shorten boolean DEFAULT false, at_random boolean DEFAULT false,
+  may_shorten boolean DEFAULT false,
   OUT token uuid, OUT valid_from timestamptz, OUT valid_until timestamptz
 ) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '500ms' AS $$
 #variable_conflict use_variable
 DECLARE
   tick interval := snowflake_internal.tick();
+  asked interval := lease;
   blocks int4range;
-  previous_nodes integer[];
   previous_end timestamptz;
-  chosen integer;
   granted record;
 BEGIN
   PERFORM snowflake_internal.check_layout(layout);
   blocks := snowflake_internal.pool(node_id, pool, lanes);
   IF NOT accept_clock THEN
     PERFORM snowflake_internal.check_order(holder, host, is_local, clock);
-  END IF;
-  IF patient THEN
-    valid_until := snowflake_internal.worth_waiting_until(holder, host, blocks, lanes, lease,
-      clock + tick, resuming);
-    IF valid_until IS NOT NULL THEN
-      RETURN;
-    END IF;
-  END IF;
-
-  SELECT array_agg(p.node_id), max(p.valid_until) INTO previous_nodes, previous_end
-  FROM snowflake_internal.previous_leases(holder, host, is_local) p;
-  -- The latest row may be of a grant whose reply was lost, or the real one may have been replaced.
-  -- Not through snowflake_history: a database's owner can forbid views.
-  previous_end := greatest(previous_end,
-    (SELECT max(r.valid_until) FROM @extschema@.node_registry r
-     WHERE r.holder = holder AND r.host = host),
-    (SELECT max(p.valid_until) FROM @extschema@.snowflake_past_leases p
-     WHERE p.holder = holder AND p.host = host));
-  IF node_id IS NULL AND EXISTS (SELECT FROM @extschema@.node_registry) AND (at_random
-    OR resuming
-      AND snowflake_internal.last_released(holder, host, blocks, lanes, clock + tick) IS NULL)
-  THEN
-    chosen := snowflake_internal.random_block(blocks, lanes, clock + tick, previous_nodes);
   END IF;
   IF may_shorten THEN
     lease := snowflake_internal.lease_for_room(lease, blocks, lanes, clock + tick);
@@ -58,14 +34,34 @@ BEGIN
   IF lease > snowflake_internal.max_lease() THEN
     lease := snowflake_internal.max_lease();
   END IF;
-  BEGIN
-    granted := @extschema@.snowflake_acquire_lease(holder, coalesce(chosen, node_id), pool, lease,
-      lanes, clock, host);
-  EXCEPTION WHEN object_in_use THEN
-    IF chosen IS NULL THEN
-      RAISE;
+  IF patient THEN
+    valid_until := snowflake_internal.worth_waiting_until(holder, host, blocks, lanes, asked, clock + tick, resuming);
+    IF valid_until IS NOT NULL THEN
+      valid_until := greatest(valid_until, CASE WHEN NOT is_local THEN snowflake_internal.safe_from(blocks, lease) END);
+      RETURN;
     END IF;
-    granted := @extschema@.snowflake_acquire_lease(holder, node_id, pool, lease, lanes, clock, host);
+  END IF;
+
+  SELECT max(p.valid_until) INTO previous_end FROM snowflake_internal.previous_leases(holder, host, is_local) p;
+  -- The latest row may be of a grant whose reply was lost, or the real one may have been replaced.
+  -- Not through snowflake_history: a database's owner can forbid views.
+  previous_end := greatest(previous_end,
+    (SELECT max(r.valid_until) FROM @extschema@.node_registry r
+     WHERE r.holder = holder AND r.host = host),
+    (SELECT max(p.valid_until) FROM @extschema@.snowflake_past_leases p
+     WHERE p.holder = holder AND p.host = host));
+  BEGIN
+    IF is_local THEN
+      granted := snowflake_internal.grant_lease(holder, node_id, pool, lease, lanes, clock, host, true);
+    ELSE
+      granted := @extschema@.snowflake_acquire_lease(holder, node_id, pool, lease, lanes, clock, host);
+    END IF;
+  EXCEPTION WHEN object_in_use OR configuration_limit_exceeded THEN
+    valid_until := snowflake_internal.safe_from(blocks, lease);
+    IF patient AND NOT is_local AND clock < valid_until THEN
+      RETURN;
+    END IF;
+    RAISE;
   END;
   -- The layout could still change until the grant took its lock.
   PERFORM snowflake_internal.check_layout(layout);
@@ -81,7 +77,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_acquire_for_server IS
-  'protocol: snowflake_acquire_lease with a server''s checks and choice of node';
+  'protocol: snowflake_acquire_lease with a server''s checks';
 
 -- A grant whose answer is lost, or whose claim is rolled back, is never released. So it starts short,
 -- and its first heartbeat brings the full lease. The token is the right to call this.
@@ -124,3 +120,18 @@ END
 $$;
 COMMENT ON FUNCTION @extschema@._snowflake_heartbeat_if_current IS
   'protocol: snowflake_heartbeat, with NULL for a lost lease';
+
+-- Lets only one copy of a holder's memory go on: see src/core/beats.hpp. The token is the right to call this.
+CREATE OR REPLACE FUNCTION @extschema@._snowflake_beat(token uuid, answered bigint, sent bigint, is_repeat boolean)
+  RETURNS boolean
+  LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '500ms' @writes@ AS $$
+DECLARE
+  hash bytea := snowflake_internal.token_hash(token);
+BEGIN
+  -- A lower beat is one that this registry has fallen back to.
+  UPDATE @extschema@.node_registry r SET beat = sent
+  WHERE r.token_hash = hash AND (coalesce(r.beat, 0) <= answered OR is_repeat AND r.beat = sent);
+  RETURN FOUND;
+END
+$$;
+COMMENT ON FUNCTION @extschema@._snowflake_beat IS 'protocol: whether no other copy of the caller has used its token';

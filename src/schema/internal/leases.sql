@@ -104,8 +104,65 @@ BEGIN
     heartbeat_at = excluded.heartbeat_at, valid_from = excluded.valid_from,
     valid_until = excluded.valid_until, released_at = excluded.released_at, lease = excluded.lease,
     block_size = excluded.block_size, holder_clock = excluded.holder_clock,
-    grant_number = excluded.grant_number, token_hash = excluded.token_hash, is_backfill = excluded.is_backfill;
+    grant_number = excluded.grant_number, token_hash = excluded.token_hash, is_backfill = excluded.is_backfill,
+    life = excluded.life, beat = excluded.beat;
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.record_grant IS
   'replaces a locked node''s row, and keeps the old one in the history';
+
+-- A backfill, whose number is 0, may have replaced this holder's last lease.
+CREATE OR REPLACE FUNCTION snowflake_internal.next_grant_number(holder text) RETURNS bigint LANGUAGE sql
+  RETURN 1 + greatest(0, (SELECT max(r.grant_number) FROM @extschema@.node_registry r),
+    (SELECT max(p.grant_number) FROM @extschema@.snowflake_past_leases p WHERE p.holder = next_grant_number.holder));
+COMMENT ON FUNCTION snowflake_internal.next_grant_number IS 'a number above every earlier grant''s';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.grant_lease(
+  holder text, INOUT node_id integer, pool int4range, lease interval, lanes integer, clock timestamptz, host text,
+  is_own boolean, OUT token uuid, OUT valid_from timestamptz, OUT valid_until timestamptz
+) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+#variable_conflict use_variable
+DECLARE
+  pinned boolean := node_id IS NOT NULL;
+  life bigint;
+  now timestamptz;
+  next_tick timestamptz;
+  grant_number bigint;
+BEGIN
+  lease := coalesce(lease, least('10 s', snowflake_internal.max_lease()));
+  lanes := coalesce(lanes, 1);
+  PERFORM snowflake_internal.check_terms(holder, host, lease);
+  PERFORM snowflake_internal.begin_grant();
+  pool := snowflake_internal.pool(node_id, pool, lanes);
+  now := clock_timestamp();
+  clock := coalesce(clock, now);
+  PERFORM snowflake_internal.check_clock(clock);
+
+  life := snowflake_internal.life();
+  next_tick := clock + snowflake_internal.tick();
+  node_id := CASE WHEN pinned THEN NULL
+    WHEN is_own THEN snowflake_internal.own_block(holder, host, pool, lanes, next_tick, life)
+    ELSE snowflake_internal.far_block(pool, lanes, next_tick, life) END;
+  IF node_id IS NULL THEN
+    node_id := snowflake_internal.choose_block(holder, host, pool, lanes, next_tick);
+    IF node_id IS NULL THEN
+      PERFORM snowflake_internal.refuse_pool(pool, pinned);
+    -- Waiting would not protect this database from its old self, which renews in a registry of its own.
+    ELSIF NOT is_own THEN
+      PERFORM snowflake_internal.check_nothing_forgotten(pool, pinned, lease, clock);
+    END IF;
+  END IF;
+  valid_from := snowflake_internal.window_start(
+    (SELECT coalesce(max(r.valid_until), '-infinity') FROM @extschema@.node_registry r
+     WHERE r.node_id BETWEEN node_id AND node_id + lanes - 1), clock);
+  valid_until := snowflake_internal.window_end(valid_from, lease);
+
+  token := gen_random_uuid();
+  grant_number := snowflake_internal.next_grant_number(holder);
+  PERFORM snowflake_internal.record_grant(ROW(
+    node, holder, host, now, now, valid_from, valid_until, NULL, lease, lanes, clock, grant_number,
+    snowflake_internal.token_hash(token), false, life, NULL)::@extschema@.node_registry)
+  FROM generate_series(node_id, node_id + lanes - 1) node;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.grant_lease IS 'snowflake_acquire_lease, for another or for this database';

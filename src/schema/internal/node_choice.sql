@@ -62,6 +62,9 @@ BEGIN
       RETURN false;
     END IF;
   END LOOP;
+  IF snowflake_internal.own_nodes() && int4range(block, last_node + 1) THEN
+    RETURN false;
+  END IF;
   SELECT count(*), count(*) FILTER (WHERE NOT snowflake_internal.is_free(r, now, next_tick))
   INTO known, taken FROM @extschema@.node_registry r WHERE r.node_id BETWEEN block AND last_node;
   IF taken > 0 THEN

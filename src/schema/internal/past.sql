@@ -8,6 +8,8 @@ CREATE OR REPLACE FUNCTION snowflake_internal.take_past(
 #variable_conflict use_variable
 DECLARE
   now timestamptz := clock_timestamp();
+  half integer;
+  start integer;
   node integer;
 BEGIN
   PERFORM snowflake_internal.check_may_call(caller, 'snowflake_acquire_lease');
@@ -22,15 +24,19 @@ BEGIN
       HINT = 'A backfill takes a window that has begun, and ends within a day from now.';
   END IF;
 
-  -- From the top, because live claims start at the bottom.
-  FOR node IN REVERSE upper(pool) - 1..lower(pool) LOOP
+  -- The upper half first, because other generators start at the bottom. Within it from anywhere, because a
+  -- stranger or a forgotten grant may have filled the same time.
+  half := (upper(pool) - lower(pool) + 1) / 2;
+  start := snowflake_internal.random_integer() % half;
+  FOR tried IN 0..upper(pool) - lower(pool) - 1 LOOP
+    node := upper(pool) - 1 - CASE WHEN tried < half THEN (start + tried) % half ELSE tried END;
     CONTINUE WHEN EXISTS (
       SELECT FROM @extschema@.node_registry r WHERE r.node_id = node AND r.valid_until > since);
     CONTINUE WHEN NOT snowflake_internal.try_block(node, 1, now);
     CONTINUE WHEN EXISTS (
       SELECT FROM @extschema@.node_registry r WHERE r.node_id = node AND r.valid_until > since);
     PERFORM snowflake_internal.record_grant(ROW(
-      node, holder, host, now, now, since, until, now, '0', 1, since, 0, NULL, true
+      node, holder, host, now, now, since, until, now, '0', 1, since, 0, NULL, true, snowflake_internal.life(), NULL
     )::@extschema@.node_registry);
     RETURN node;
   END LOOP;

@@ -106,7 +106,7 @@ BEGIN
     IF shared_id IS NOT NULL THEN
       RETURN;
     ELSIF FOUND THEN
-      INSERT INTO @extschema@.snowflake_segment_marks VALUES (name, mark::bigint);
+      INSERT INTO @extschema@.snowflake_segment_marks VALUES (name, mark::bigint, snowflake_internal.life());
       PERFORM snowflake_internal.note_new_mark(name, new_id, mark::bigint, stride);
       RETURN;
     END IF;
@@ -151,14 +151,16 @@ COMMENT ON FUNCTION snowflake_internal.set_segment_access IS 'adds a role to a s
 
 CREATE OR REPLACE FUNCTION snowflake_internal.reserve_range(
   caller @extschema@._snowflake_current_role, name text, id bigint, wanted bigint, all_or_none boolean,
-  OUT first bigint, OUT count bigint, OUT stride bigint
+  seen bigint, OUT first bigint, OUT count bigint, OUT stride bigint
 ) LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '1s' @writes@ AS $$
 #variable_conflict use_variable
 DECLARE
   segment @extschema@.snowflake_segment_definitions := snowflake_internal.find_segment(caller, name, false);
+  life bigint := snowflake_internal.life();
+  mark @extschema@.snowflake_segment_marks;
   after_first bigint;
 BEGIN
-  SELECT m.next_value INTO first FROM @extschema@.snowflake_segment_marks m
+  SELECT m.* INTO mark FROM @extschema@.snowflake_segment_marks m
   JOIN @extschema@.snowflake_segment_definitions d USING (name)
   WHERE m.name = name AND d.id = segment.id AND d.id = coalesce(id, d.id) FOR UPDATE OF m;
   IF NOT FOUND THEN
@@ -168,6 +170,8 @@ BEGIN
         'create it here too.';
   END IF;
   stride := segment.stride;
+  first := snowflake_internal.safe_mark(name, mark.next_value, mark.life IS DISTINCT FROM life, seen, mark.hourly,
+    mark.moved_at, segment.step::bigint, stride, 9223372036854775807);
   wanted := CASE WHEN wanted > 0 THEN wanted ELSE segment.step END;
   after_first := (9223372036854775807 - first) / stride;
   count := least(wanted - 1, after_first) + 1;
@@ -175,7 +179,9 @@ BEGIN
     PERFORM snowflake_internal.refuse_exhausted(name);
   END IF;
   UPDATE @extschema@.snowflake_segment_marks m
-  SET next_value = CASE WHEN count <= after_first THEN first + count * stride END WHERE m.name = name;
+  SET next_value = CASE WHEN count <= after_first THEN first + count * stride END, life = life,
+    hourly = snowflake_internal.hourly_after(m.hourly, m.moved_at, count), moved_at = clock_timestamp()
+  WHERE m.name = name;
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.reserve_range IS 'moves a segment''s mark';

@@ -69,26 +69,6 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.check_order IS
   'refuses a server whose clock is behind its own last heartbeat';
 
--- Copies of a server that each carry their own registry then rarely pick the same node.
-CREATE OR REPLACE FUNCTION snowflake_internal.random_block(
-  pool int4range, lanes integer, next_tick timestamptz, avoided integer[]
-) RETURNS integer LANGUAGE sql RETURN (
-  SELECT block FROM (
-    -- Not random(): copies of one server might share its seed.
-    SELECT lower(pool) + lanes * (('x' || left(gen_random_uuid()::text, 7))::bit(28)::integer
-      % ((upper(pool) - lower(pool)) / lanes))
-    FROM generate_series(1, 64) OFFSET 0
-  ) drawn (block)
-  WHERE NOT EXISTS (
-    SELECT FROM @extschema@.node_registry r
-    WHERE r.node_id >= block AND r.node_id < block + lanes
-      AND (r.node_id = ANY (avoided)
-        OR NOT snowflake_internal.is_free(r, clock_timestamp(), next_tick))
-    OFFSET 0)
-  LIMIT 1);
-COMMENT ON FUNCTION snowflake_internal.random_block IS
-  'a free block at random, or NULL if few are free';
-
 -- A server may wait for its own window, or when resuming for any no longer than its own would be.
 -- Not for one that a wrong clock has put far in the future.
 CREATE OR REPLACE FUNCTION snowflake_internal.worth_waiting_until(

@@ -87,10 +87,10 @@ BEGIN
       remedy := format('Run %s.', repair);
       RETURN NEXT;
     END IF;
-    -- snowflake_home is unlogged so that a copy loses its row.
-    IF item.relpersistence <> 'p' AND item.relname <> 'snowflake_home' THEN
-      problem := format('table %s would lose its rows in a crash', item.name);
-      repair := format('ALTER TABLE %s SET LOGGED', item.name);
+    IF (item.relpersistence = 'p') = (item.relname = '_snowflake_sign_of_life') THEN
+      problem := format('table %s would %s its rows in a crash', item.name,
+        CASE item.relpersistence WHEN 'p' THEN 'keep' ELSE 'lose' END);
+      repair := format('ALTER TABLE %s SET %sLOGGED', item.name, CASE item.relpersistence WHEN 'p' THEN 'UN' END);
       remedy := format('Run %s.', repair);
       RETURN NEXT;
     END IF;

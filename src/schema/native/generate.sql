@@ -1,10 +1,6 @@
 
 -- This database's claim, and the ids it makes.
 
-CREATE OR REPLACE FUNCTION snowflake_internal.this_place() RETURNS text LANGUAGE c STABLE
-  AS 'MODULE_PATHNAME', 'snowflake_this_place';
-COMMENT ON FUNCTION snowflake_internal.this_place IS 'names this database in this data directory';
-
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_claim_node(
   node_id integer DEFAULT NULL, pool int4range DEFAULT NULL, registry text DEFAULT NULL,
   holder text DEFAULT NULL, lease interval DEFAULT NULL, lanes integer DEFAULT NULL,

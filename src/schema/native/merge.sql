@@ -1,7 +1,8 @@
 
 -- How a restored row joins the rows that are here, as when a migration has made the schema and a
 -- dump brings only the data. The guard calls the function for the row's table, and discards rows of
--- a table that has none. Each returns the row to insert, or NULL if it has met another.
+-- a table that has none. Each returns the row to insert, or NULL if it has met another. A dump lacks
+-- what was granted after it, so a restored lease or mark begins a new life.
 
 CREATE OR REPLACE FUNCTION snowflake_internal.merge(restored @extschema@.snowflake_past_leases)
   RETURNS @extschema@.snowflake_past_leases
@@ -29,6 +30,7 @@ DECLARE
 BEGIN
   -- A dump of 1.0 or 1.1 lacks this column.
   restored.is_backfill := restored.grant_number = 0;
+  PERFORM snowflake_internal.begin_life();
   SELECT * INTO here FROM @extschema@.node_registry r WHERE r.node_id = restored.node_id FOR UPDATE;
   IF NOT FOUND THEN
     RETURN restored;
@@ -36,7 +38,7 @@ BEGIN
     -- Two states of one lease. One that has ended here stays ended.
     UPDATE @extschema@.node_registry r SET valid_until = restored.valid_until,
       heartbeat_at = restored.heartbeat_at, holder_clock = restored.holder_clock,
-      released_at = restored.released_at, token_hash = restored.token_hash
+      released_at = restored.released_at, token_hash = restored.token_hash, beat = greatest(r.beat, restored.beat)
     WHERE r.node_id = restored.node_id AND r.token_hash IS NOT NULL
       AND r.valid_until <= restored.valid_until;
   ELSIF restored.valid_until > here.valid_until THEN
@@ -110,6 +112,7 @@ DECLARE
   segment @extschema@.snowflake_segment_definitions;
   mark numeric;
 BEGIN
+  PERFORM snowflake_internal.begin_life();
   SELECT * INTO segment FROM @extschema@.snowflake_segment_definitions d WHERE d.name = restored.name;
   SELECT m.next_value INTO mark FROM @extschema@.snowflake_segment_marks m
   WHERE m.name = restored.name FOR UPDATE;
@@ -127,7 +130,9 @@ BEGIN
     mark := mark + div(restored.next_value - mark + segment.stride - 1, segment.stride) * segment.stride;
   END IF;
   UPDATE @extschema@.snowflake_segment_marks m
-  SET next_value = CASE WHEN mark < 2::numeric ^ 63 THEN mark::bigint END WHERE m.name = restored.name;
+  SET next_value = CASE WHEN mark < 2::numeric ^ 63 THEN mark::bigint END,
+    hourly = greatest(m.hourly, restored.hourly), moved_at = least(m.moved_at, restored.moved_at)
+  WHERE m.name = restored.name;
   RETURN NULL;
 END
 $$;
@@ -151,8 +156,9 @@ CREATE OR REPLACE FUNCTION snowflake_internal.merge(restored @extschema@.snowfla
   RETURNS @extschema@.snowflake_counter_days
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp @writes@ AS $$
 BEGIN
+  PERFORM snowflake_internal.begin_life();
   UPDATE @extschema@.snowflake_counter_days c
-  SET next_count = greatest(c.next_count, restored.next_count)
+  SET next_count = greatest(c.next_count, restored.next_count), hourly = greatest(c.hourly, restored.hourly)
   WHERE c.name = restored.name AND c.day = restored.day;
   RETURN CASE WHEN NOT FOUND THEN restored END;
 END

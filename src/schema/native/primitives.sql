@@ -57,3 +57,10 @@ COMMENT ON FUNCTION snowflake_internal.nodes_in_use IS
 CREATE OR REPLACE FUNCTION snowflake_internal.auto_claim() RETURNS boolean LANGUAGE c STABLE
   AS 'MODULE_PATHNAME', 'snowflake_auto_claim';
 COMMENT ON FUNCTION snowflake_internal.auto_claim IS 'snowflake.auto_claim';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.this_place() RETURNS text LANGUAGE c STABLE
+  AS 'MODULE_PATHNAME', 'snowflake_this_place';
+COMMENT ON FUNCTION snowflake_internal.this_place IS 'names this database in this data directory';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.own_nodes() RETURNS int4range LANGUAGE sql RETURN NULL::int4range;
+COMMENT ON FUNCTION snowflake_internal.own_nodes IS 'NULL: node_registry shows every node id that is in use';

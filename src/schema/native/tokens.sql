@@ -12,3 +12,5 @@ ALTER FUNCTION @extschema@.snowflake_release_lease(uuid, timestamptz)
   SUPPORT snowflake_internal.hide_token;
 ALTER FUNCTION @extschema@._snowflake_heartbeat_if_current(uuid, timestamptz)
   SUPPORT snowflake_internal.hide_token;
+ALTER FUNCTION @extschema@._snowflake_beat(uuid, bigint, bigint, boolean)
+  SUPPORT snowflake_internal.hide_token;

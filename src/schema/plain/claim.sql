@@ -1,24 +1,23 @@
 
--- This database's claim. Nothing here can commit a heartbeat, so its lease lasts until it is released.
+-- This database's claim.
 
--- Returns the last tick that may have been used, here or in the original of a copy.
+-- Returns the first tick that has not been used, here or in the original of a copy.
 CREATE OR REPLACE FUNCTION snowflake_internal.give_up_claim() RETURNS bigint
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
 DECLARE
-  t @extschema@._snowflake_terms := snowflake_internal.claimed_terms();
-  token uuid := gen_random_uuid();
-  last_tick bigint;
+  first_unused bigint;
 BEGIN
-  -- This changes nothing, but waits for each transaction that has drawn and holds off new ones.
+  -- These change nothing, but wait for each transaction that has drawn or granted, and hold off new ones.
   ALTER SEQUENCE @extschema@._snowflake_shift OWNED BY NONE;
-  last_tick := snowflake_internal.last_tick();
-  PERFORM snowflake_internal.store_terms(NULL::integer, NULL::integer);
+  ALTER SEQUENCE @extschema@._snowflake_held OWNED BY NONE;
+  first_unused := CASE WHEN snowflake_internal.has_claim() THEN snowflake_internal.first_unused_tick()
+    ELSE snowflake_internal.last_tick() + 1 END;
+  PERFORM snowflake_internal.record_own_lease();
   DELETE FROM @extschema@.snowflake_claim WHERE only_row;
-  -- No token is stored, so one is made for the release. A copy leaves its original's lease alone.
-  UPDATE @extschema@.node_registry r SET token_hash = snowflake_internal.token_hash(token)
-  WHERE r.node_id BETWEEN t.node_id AND t.node_id + t.lanes - 1;
-  PERFORM @extschema@.snowflake_release_lease(token, snowflake_internal.start_of(t.fields, last_tick + 1));
-  RETURN last_tick;
+  PERFORM snowflake_internal.release_old_leases(first_unused);
+  ALTER SEQUENCE @extschema@._snowflake_stamp RESTART;
+  ALTER FUNCTION snowflake_internal.planned_terms() STABLE;
+  RETURN first_unused;
 EXCEPTION WHEN lock_not_available THEN
   RAISE lock_not_available USING MESSAGE = 'cannot change the claim while another transaction has ids',
     DETAIL = 'It waited for 2 seconds, during which no other transaction could start to draw.',
@@ -26,26 +25,6 @@ EXCEPTION WHEN lock_not_available THEN
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.give_up_claim IS 'stops all drawing and releases the lease';
-
-CREATE OR REPLACE FUNCTION snowflake_internal.open_generator(node_id integer, lanes integer, first_tick bigint)
-  RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  t @extschema@._snowflake_terms;
-BEGIN
-  -- After RESTART a rollback brings the old shift back, which the old claim needs.
-  ALTER SEQUENCE @extschema@._snowflake_shift RESTART;
-  PERFORM snowflake_internal.store_terms(node_id, lanes);
-  t := snowflake_internal.claimed_terms();
-  -- The tick before the first looks full.
-  PERFORM setval('@extschema@._snowflake_shift'::regclass, ((first_tick - 1) << t.count_bits)
-    + snowflake_internal.low_bits(t.id_bits) - nextval('@extschema@._snowflake_counter'::regclass));
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.open_generator IS 'starts drawing under a new lease';
-
-CREATE OR REPLACE FUNCTION snowflake_internal.host() RETURNS text LANGUAGE sql STABLE
-  RETURN coalesce(host(inet_server_addr()), 'localhost') || ':'::text || current_setting('port');
-COMMENT ON FUNCTION snowflake_internal.host IS 'the address and port on record for this server';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_claim_node(
   node_id integer DEFAULT NULL, pool int4range DEFAULT NULL, registry text DEFAULT NULL,
@@ -55,9 +34,9 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_claim_node(
 #variable_conflict use_variable
 DECLARE
   f @extschema@._snowflake_fields;
-  t @extschema@._snowflake_terms;
-  last_tick bigint;
-  granted record;
+  claim @extschema@.snowflake_claim;
+  first_unused bigint;
+  since timestamptz;
 BEGIN
   PERFORM snowflake_internal.check_owner('snowflake_claim_node');
   IF registry IS NOT NULL THEN
@@ -69,40 +48,47 @@ BEGIN
   END IF;
   PERFORM snowflake_internal.lock_claim();
   -- A claim must follow a restore, which may have lost rights or added some.
-  PERFORM snowflake_internal.restore_rights(snowflake_internal.users_grants());
+  IF NOT snowflake_internal.has_claim() THEN
+    PERFORM snowflake_internal.restore_rights(snowflake_internal.users_grants());
+  END IF;
   f := @extschema@._snowflake_current_fields();
-  t := snowflake_internal.claimed_terms();
   lanes := coalesce(lanes, 1);
   PERFORM FROM @extschema@.snowflake_claim c
   WHERE (c.node_id, c.pool, c.holder, c.lanes) IS NOT DISTINCT FROM (node_id, pool, holder, lanes)
-  FOR UPDATE;
-  IF FOUND AND t.node_id IS NOT NULL AND accept_clock IS NOT TRUE THEN
+  FOR NO KEY UPDATE;
+  IF FOUND AND snowflake_internal.has_claim() AND accept_clock IS NOT TRUE THEN
     PERFORM @extschema@.snowflake_nextval();
-    RETURN t.node_id;
+    RETURN (snowflake_internal.held_terms()).node_id;
   END IF;
 
   PERFORM snowflake_internal.pool(node_id, pool, lanes);
-  last_tick := snowflake_internal.give_up_claim();
+  first_unused := snowflake_internal.give_up_claim();
   IF accept_clock THEN
-    last_tick := least(last_tick, snowflake_internal.tick_at(f, clock_timestamp()));
+    first_unused := least(first_unused, snowflake_internal.tick_at(f, clock_timestamp()) + 1);
+    PERFORM snowflake_internal.accept_clock();
   END IF;
-  PERFORM snowflake_internal.check_clock_reached(
-    snowflake_internal.start_of(f, last_tick), clock_timestamp());
-  granted := @extschema@.snowflake_acquire_lease(coalesce(holder, current_database()::text),
-    node_id, pool, NULL::interval, lanes, NULL::timestamptz, snowflake_internal.host());
-  UPDATE @extschema@.node_registry r SET valid_until = snowflake_internal.start_of(f,
-    snowflake_internal.tick_from(f, '9999-01-01 00:00Z'::timestamptz))
-  WHERE r.token_hash = snowflake_internal.token_hash(granted.token);
-  PERFORM snowflake_internal.open_generator(granted.node_id, lanes,
-    greatest(snowflake_internal.tick_at(f, granted.valid_from), last_tick + 1));
+  PERFORM snowflake_internal.check_clock_reached(snowflake_internal.start_of(f, first_unused - 1), clock_timestamp());
+  PERFORM snowflake_internal.check_clock_leap();
+  -- After RESTART a rollback brings the old values back, which the old claim needs.
+  ALTER SEQUENCE @extschema@._snowflake_shift RESTART;
+  ALTER SEQUENCE @extschema@._snowflake_counter RESTART;
+  ALTER SEQUENCE @extschema@._snowflake_held RESTART;
   INSERT INTO @extschema@.snowflake_claim (database_oid, claim_id, node_id, pool, holder, lease, lanes)
-  VALUES ((snowflake_internal.this_database() >> 32 & 4294967295)::oid, 0, node_id, pool, holder, '0', lanes);
+  VALUES ((snowflake_internal.this_database() >> 32 & 4294967295)::oid, snowflake_internal.this_database(), node_id, pool,
+    holder, '0', lanes)
+  RETURNING * INTO claim;
+  since := snowflake_internal.take_node(claim, first_unused);
+  PERFORM snowflake_internal.commit_durably(), snowflake_internal.leave_sign_of_life(snowflake_internal.life());
+  PERFORM snowflake_internal.write_own_lease(claim, least(since, clock_timestamp()));
+  PERFORM setval('@extschema@._snowflake_stamp'::regclass, pg_sequence_last_value('@extschema@._snowflake_stamp'::regclass) + 1);
+  -- This transaction may have planned since it gave up the old claim.
+  ALTER FUNCTION snowflake_internal.planned_terms() STABLE;
 
   IF node_id IS NULL AND pool IS NULL THEN
     RAISE NOTICE USING MESSAGE = 'this node id is unique only within this database''s own registry',
       HINT = 'Databases whose ids must not collide need a shared registry or disjoint pools.';
   END IF;
-  RETURN granted.node_id;
+  RETURN (snowflake_internal.held_terms()).node_id;
 END
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_claim_node(
@@ -130,33 +116,39 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.lease_past IS 'asks the registry for a window in the past';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.state() RETURNS text
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- Between a start and the first draw, a database that moves has no node id yet.
+CREATE OR REPLACE FUNCTION snowflake_internal.read_status(OUT state text, OUT node_id integer, OUT pool int4range)
+  LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  last_tick bigint := snowflake_internal.last_tick();
   f @extschema@._snowflake_fields := @extschema@._snowflake_current_fields();
+  last_tick bigint := snowflake_internal.last_tick();
   clock timestamptz := clock_timestamp();
+  claim @extschema@.snowflake_claim;
 BEGIN
-  RETURN CASE WHEN pg_is_in_recovery() THEN 'standby'
-    WHEN (snowflake_internal.claimed_terms()).node_id IS NULL THEN 'unclaimed'
+  SELECT * INTO claim FROM @extschema@.snowflake_claim WHERE snowflake_internal.has_claim();
+  state := CASE WHEN pg_is_in_recovery() THEN 'standby' WHEN NOT FOUND THEN 'unclaimed'
     WHEN snowflake_internal.start_of(f, last_tick) - clock > snowflake_internal.setting('clock_tolerance')
-      OR snowflake_internal.tick_at(f, clock) >> f.time_bits <> 0 THEN 'refusing'
-    ELSE 'active' END;
+      OR snowflake_internal.tick_at(f, clock) >> f.time_bits <> 0 OR snowflake_internal.clock_leap() IS NOT NULL
+    THEN 'refusing' ELSE 'active' END;
+  IF FOUND THEN
+    pool := snowflake_internal.pool(claim.node_id, claim.pool, claim.lanes);
+    node_id := CASE WHEN NOT snowflake_internal.can_move(claim) THEN lower(pool)
+      WHEN pg_is_in_recovery() OR snowflake_internal.is_current() THEN (snowflake_internal.held_terms()).node_id END;
+  END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.state IS 'whether ids can be made now';
+COMMENT ON FUNCTION snowflake_internal.read_status IS 'whether ids can be made now, and on which node id';
 
 CREATE OR REPLACE VIEW @extschema@.snowflake_status AS
-  SELECT snowflake_internal.state() AS state, t.node_id, r.holder, NULL::text AS registry,
-    r.valid_until, NULL::timestamptz AS last_heartbeat, NULL::text AS last_error,
+  SELECT s.state, s.node_id, CASE WHEN c.only_row THEN coalesce(c.holder, current_database()::text COLLATE "default") END AS holder,
+    NULL::text AS registry, r.valid_until, NULL::timestamptz AS last_heartbeat, NULL::text AS last_error,
     layout, (@extschema@.snowflake_layout_limits(layout)).expires_at AS layout_expires_at,
     NULL::bigint AS tick_waits, NULL::bigint AS clock_rollbacks, NULL::bigint AS failed_heartbeats,
-    CASE WHEN c.only_row THEN snowflake_internal.pool(c.node_id, c.pool, c.lanes) END AS pool,
-    c.lanes, NULL::interval AS lease, NULL::bigint AS last_id, NULL::integer AS keeper_pid
-  FROM snowflake_internal.claimed_terms() t
+    s.pool, c.lanes, NULL::interval AS lease, NULL::bigint AS last_id, NULL::integer AS keeper_pid
+  FROM snowflake_internal.read_status() s
   CROSS JOIN @extschema@.snowflake_current_layout() layout
-  LEFT JOIN @extschema@.node_registry r ON r.node_id = t.node_id
-  LEFT JOIN @extschema@.snowflake_claim c ON t.node_id IS NOT NULL;
+  LEFT JOIN @extschema@.node_registry r ON r.node_id = s.node_id AND r.valid_until > now()
+  LEFT JOIN @extschema@.snowflake_claim c ON s.pool IS NOT NULL;
 COMMENT ON VIEW @extschema@.snowflake_status IS 'this database''s lease and the health of its generator';
 
 CREATE OR REPLACE VIEW @extschema@.snowflake_segments AS

@@ -1,17 +1,21 @@
 
 -- The generator: two sequences, which no rollback undoes.
 --
--- A position is a draw of the counter plus the shift. Its high bits are a tick and its low bits a
--- count. It becomes an id if the tick is the clock's and the count fits the layout. The count has
+-- A position is the shift minus a draw of the counter, which runs down. Its high bits are a tick and its low
+-- bits a count. It becomes an id if the tick is the clock's and the count fits the layout. The count has
 -- spare bits, so that draws which are refused do not carry into the tick.
 --
--- 1. The counter is never set: no lock could keep nextval() from running meanwhile.
--- 2. Under one claim the shift only rises, about once a tick and under a lock.
+-- 1. The counter is never set while it is in use: no lock could keep nextval() from running meanwhile.
+-- 2. On one node id the shift only rises, about once a tick and under a lock.
 -- 3. A draw counts only if the shift was the same before and after it. So it used the shift that
---    was in force when it was drawn. Draws rise and the shift never falls, so positions rise.
+--    was in force when it was drawn. Draws and the shift only raise the position.
 -- 4. The clock is read after the draw. A clock that is then behind the position really went back.
 -- 5. Reading the shift locks its sequence until the transaction ends, and a change of claim waits
 --    for that lock. So nobody draws under a claim that has been given up.
+-- 6. The shift is stored less a multiple of the node id. So a connection that has planned with another node id
+--    gets a position far from the clock.
+--
+-- A new connection pays for each expression that PL/pgSQL parses, so the arithmetic is in SQL bodies.
 
 -- A double is exact enough: a clock that is misread by a microsecond cannot repeat a position.
 CREATE OR REPLACE FUNCTION snowflake_internal.clock_tick(f @extschema@._snowflake_fields, clock timestamptz)
@@ -19,6 +23,11 @@ CREATE OR REPLACE FUNCTION snowflake_internal.clock_tick(f @extschema@._snowflak
   RETURN date_part('epoch', clock) * (1000::float8 / f.tick_ms::float8)
     - ((f.epoch_ms::float8 - 0.0005::float8) / f.tick_ms::float8 + 0.5::float8);
 COMMENT ON FUNCTION snowflake_internal.clock_tick IS 'snowflake_internal.tick_at, but fast';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.place_of(t @extschema@._snowflake_terms, shift bigint, drawn bigint)
+  RETURNS bigint LANGUAGE sql IMMUTABLE
+  RETURN shift - drawn + (t.node_id::bigint << 60 - (t.fields).node_bits);
+COMMENT ON FUNCTION snowflake_internal.place_of IS 'the position of a draw';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.id_at(t @extschema@._snowflake_terms, place bigint, tick bigint)
   RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -32,125 +41,172 @@ CREATE OR REPLACE FUNCTION snowflake_internal.id_at(t @extschema@._snowflake_ter
   END;
 COMMENT ON FUNCTION snowflake_internal.id_at IS 'a position as an id, or NULL if it is refused';
 
--- PL/pgSQL only names the four readings here. A SET clause would cost more than all the rest, so
--- each name has its schema.
-CREATE OR REPLACE FUNCTION snowflake_internal.accept(
-  shift bigint, drawn bigint, clock timestamptz, shift_after bigint
-) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION snowflake_internal.is_full(t @extschema@._snowflake_terms, place bigint) RETURNS boolean
+  LANGUAGE sql IMMUTABLE RETURN place >> t.id_bits <> place >> t.count_bits << t.count_bits - t.id_bits;
+COMMENT ON FUNCTION snowflake_internal.is_full IS 'whether a position''s count is past the last that fits';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.was_reset(shift bigint, drawn bigint) RETURNS boolean
+  LANGUAGE sql IMMUTABLE RETURN (abs(shift) >= 65536::bigint AND drawn <= -1::bigint << 48) IS NOT TRUE;
+COMMENT ON FUNCTION snowflake_internal.was_reset IS 'whether someone else has set the shift or the counter';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.last_tick() RETURNS bigint
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  shift bigint := pg_sequence_last_value('@extschema@._snowflake_shift'::regclass);
+  drawn bigint := pg_sequence_last_value('@extschema@._snowflake_counter'::regclass);
+  t @extschema@._snowflake_terms := snowflake_internal.held_terms();
 BEGIN
-  RETURN CASE WHEN shift OPERATOR(pg_catalog.=) shift_after THEN snowflake_internal.id_at(
-    snowflake_internal.claimed_terms(), shift OPERATOR(pg_catalog.+) drawn,
-    snowflake_internal.clock_tick(@extschema@._snowflake_current_fields(), clock)) END;
+  RETURN CASE WHEN NOT snowflake_internal.was_reset(shift, drawn)
+    THEN snowflake_internal.place_of(t, shift, drawn) >> t.count_bits END;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.accept IS 'a draw as an id, or NULL if it is refused';
+COMMENT ON FUNCTION snowflake_internal.last_tick IS 'the tick of the latest position, unless it is lost';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.last_tick() RETURNS bigint LANGUAGE sql
-  RETURN pg_sequence_last_value('@extschema@._snowflake_shift'::regclass)
-    + pg_sequence_last_value('@extschema@._snowflake_counter'::regclass)
-    >> snowflake_internal.count_bits();
-COMMENT ON FUNCTION snowflake_internal.last_tick IS 'the tick of the latest position';
-
-CREATE OR REPLACE FUNCTION snowflake_internal.check_clock_reached(reached timestamptz, clock timestamptz)
-  RETURNS void LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  IF reached > clock AND reached - clock > snowflake_internal.setting('clock_tolerance') THEN
-    RAISE system_error USING
-      MESSAGE = format('clock moved backwards by %s ms', ceil(extract(epoch FROM reached - clock) * 1000)),
-      DETAIL = format('It shows %s, and ids were made at %s.', clock, reached),
-      HINT = 'Ids resume when the clock has caught up. If it was ahead and is right now, call '
-        'snowflake_claim_node() with its usual arguments and accept_clock => true.';
-  END IF;
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.check_clock_reached IS 'refuses a clock that went back';
-
-CREATE OR REPLACE FUNCTION snowflake_internal.await_tick(place bigint, waited interval)
+CREATE OR REPLACE FUNCTION snowflake_internal.await_tick(t @extschema@._snowflake_terms, place bigint, waited interval)
   RETURNS interval LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  t @extschema@._snowflake_terms := snowflake_internal.claimed_terms();
   tick bigint := place >> t.count_bits;
-  is_full boolean := place >> t.id_bits <> tick << t.count_bits - t.id_bits;
   clock timestamptz := clock_timestamp();
-  wait interval;
+  wait interval := snowflake_internal.start_of(t.fields, tick + snowflake_internal.is_full(t, place)::integer) - clock;
 BEGIN
-  IF t.node_id IS NULL THEN
-    RAISE object_not_in_prerequisite_state USING
-      MESSAGE = format('database "%s" has not claimed a node id', current_database()),
-      DETAIL = 'There is no default node id, and a restored or copied database does not inherit a claim.',
-      HINT = format('As %s, run SELECT @extschema@.snowflake_claim_node().', snowflake_internal.owner());
-  ELSIF snowflake_internal.clock_tick(t.fields, clock) <> tick THEN
+  IF snowflake_internal.clock_tick(t.fields, clock) <> tick THEN
     PERFORM snowflake_internal.check_within_time(clock);
     PERFORM snowflake_internal.check_clock_reached(snowflake_internal.start_of(t.fields, tick), clock);
   END IF;
-  wait := snowflake_internal.start_of(t.fields, tick + is_full::integer) - clock;
   IF waited > '0' AND waited >= snowflake_internal.setting('wait_timeout') THEN
     RAISE object_not_in_prerequisite_state USING MESSAGE = 'could not generate an id within wait_timeout',
-      DETAIL = format('The next usable tick is %s ms away.', ceil(extract(epoch FROM wait) * 1000)),
+      DETAIL = CASE WHEN place IS NULL THEN 'Another connection is opening a tick, and has stopped.'
+        ELSE format('The next usable tick is %s ms away.', ceil(extract(epoch FROM wait) * 1000)) END,
       HINT = 'Check that the clock is running. Under heavy load, claim more lanes.';
   END IF;
-  -- In short naps, because the clock may be corrected meanwhile.
+  -- In short naps, because the clock may be corrected meanwhile. pg_sleep counts in whole milliseconds.
   wait := least(greatest(wait, '1 us'), '50 ms');
   PERFORM pg_sleep(date_part('epoch', wait));
-  RETURN waited + wait;
+  RETURN coalesce(waited, '0') + greatest(wait, '1 ms');
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.await_tick IS
   'naps after a refused draw and returns the time waited so far, or says why no id will come';
 
--- Light traffic would otherwise get count 0 every time, and `id % 16` would be constant. So a tick
--- starts at a hash below 64, and skips at most a quarter.
+-- Light traffic would otherwise get count 0 every time. Then `id % 16` would be constant, and two strangers on
+-- one node id would repeat each other. So a tick skips up to a quarter, unless the one before was full.
 CREATE OR REPLACE FUNCTION snowflake_internal.rise(t @extschema@._snowflake_terms, place bigint, tick bigint)
-  RETURNS bigint LANGUAGE sql IMMUTABLE
-  RETURN CASE WHEN place >> t.count_bits < tick AND tick >> (t.fields).time_bits = 0
-    THEN (tick << t.count_bits) - place
-      + (hashint8(tick)::bigint & (snowflake_internal.low_bits(t.id_bits) >> 2 & 63::bigint)) - 1 END;
+  RETURNS bigint LANGUAGE sql
+  RETURN CASE WHEN place >> t.count_bits < tick AND tick >> (t.fields).time_bits = 0::bigint
+    THEN (tick << t.count_bits) - place - 1::bigint + CASE
+      WHEN place >> t.count_bits = tick - 1::bigint AND snowflake_internal.is_full(t, place) THEN 0::bigint
+      ELSE hashint8extended(tick, pg_sequence_last_value('@extschema@._snowflake_stamp'::regclass))
+        & snowflake_internal.low_bits(t.id_bits) >> 2 END END;
 COMMENT ON FUNCTION snowflake_internal.rise IS
   'what to add to the shift so that the next draw opens a tick; NULL if it is open';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.draw_slowly() RETURNS bigint
+-- The day is one of 2^26 ms. While node_registry lacks the lease, it is tried about once a second.
+CREATE OR REPLACE FUNCTION snowflake_internal.is_routine(
+  t @extschema@._snowflake_terms, callers_node integer, shift bigint, drawn bigint, place bigint, tick bigint
+) RETURNS boolean LANGUAGE sql
+  RETURN NOT snowflake_internal.was_reset(shift, drawn) AND callers_node = t.node_id
+    AND pg_sequence_last_value('@extschema@._snowflake_held'::regclass) = snowflake_internal.held(t.node_id, t.lanes)
+    AND ((place >> t.count_bits) * (t.fields).tick_ms # tick * (t.fields).tick_ms)
+      >> 10 + 16 * (pg_sequence_last_value('@extschema@._snowflake_stamp'::regclass) & 1::bigint)::integer = 0::bigint;
+COMMENT ON FUNCTION snowflake_internal.is_routine IS 'whether a tick can be opened without take_care';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.try_draw(
+  t @extschema@._snowflake_terms, shift bigint, drawn bigint, clock timestamptz, shift_after bigint
+) RETURNS bigint LANGUAGE sql STABLE
+  RETURN CASE WHEN shift = shift_after THEN snowflake_internal.id_at(
+    t, snowflake_internal.place_of(t, shift, drawn), snowflake_internal.clock_tick(t.fields, clock)) END;
+COMMENT ON FUNCTION snowflake_internal.try_draw IS 'a draw as an id, or NULL if it is refused';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.draw_slowly(callers_node integer) RETURNS bigint
   LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+  t @extschema@._snowflake_terms := snowflake_internal.planned_terms();
   shift bigint;
+  drawn bigint;
+  clock timestamptz;
+  shift_after bigint;
   place bigint;
   tick bigint;
   rise bigint;
   id bigint;
+  took_care boolean;
+  times_busy integer;
   waited interval;
 BEGIN
   LOOP
     -- The block is always rolled back. That frees the lock at once, and a cancel cannot leak it.
     BEGIN
-      LOCK TABLE @extschema@._snowflake_shift_lock IN SHARE UPDATE EXCLUSIVE MODE;
-      shift := pg_sequence_last_value('@extschema@._snowflake_shift'::regclass);
-      place := shift + nextval('@extschema@._snowflake_counter'::regclass);
-      tick := snowflake_internal.clock_tick(@extschema@._snowflake_current_fields(), clock_timestamp());
-      rise := snowflake_internal.rise(snowflake_internal.claimed_terms(), place, tick);
+      -- Connections that queued for it would be served more slowly than ticks come.
+      LOCK TABLE @extschema@._snowflake_shift_lock IN SHARE UPDATE EXCLUSIVE MODE NOWAIT;
+      FOR look IN 1..2 LOOP
+        shift := pg_sequence_last_value('@extschema@._snowflake_shift'::regclass);
+        drawn := nextval('@extschema@._snowflake_counter'::regclass);
+        tick := snowflake_internal.clock_tick(@extschema@._snowflake_current_fields(), clock_timestamp());
+        place := snowflake_internal.place_of(t, shift, drawn);
+        EXIT WHEN snowflake_internal.is_routine(t, callers_node, shift, drawn, place, tick) OR look = 2;
+        t := snowflake_internal.take_care();
+        took_care := true;
+      END LOOP;
+      rise := snowflake_internal.rise(t, place, tick);
       IF rise > 0 THEN
-        place := setval('@extschema@._snowflake_shift'::regclass, shift + rise)
-          + nextval('@extschema@._snowflake_counter'::regclass);
+        place := snowflake_internal.place_of(t, setval('@extschema@._snowflake_shift'::regclass, shift + rise),
+          nextval('@extschema@._snowflake_counter'::regclass));
       END IF;
       RAISE SQLSTATE 'SF000';
     EXCEPTION WHEN SQLSTATE 'SF000' THEN
-      id := snowflake_internal.id_at(snowflake_internal.claimed_terms(), place, tick);
+      id := snowflake_internal.id_at(t, place, tick);
+    WHEN lock_not_available THEN
+      -- Its holder may have opened the tick by now.
+      shift := pg_sequence_last_value('@extschema@._snowflake_shift'::regclass);
+      drawn := nextval('@extschema@._snowflake_counter'::regclass);
+      clock := clock_timestamp();
+      shift_after := pg_sequence_last_value('@extschema@._snowflake_shift'::regclass);
+      id := snowflake_internal.try_draw(t, shift, drawn, clock, shift_after);
+      times_busy := coalesce(times_busy, 0) + 1;
+      -- It needs far less time than the shortest nap.
+      CONTINUE WHEN id IS NULL AND times_busy < 3;
+      place := NULL;
     END;
+    IF took_care THEN
+      PERFORM snowflake_internal.record_own_lease();
+      IF callers_node IS DISTINCT FROM t.node_id OR t IS DISTINCT FROM snowflake_internal.planned_terms() THEN
+        DISCARD PLANS;
+      END IF;
+      callers_node := t.node_id;
+      took_care := false;
+    END IF;
     EXIT WHEN id IS NOT NULL;
-    waited := snowflake_internal.await_tick(place, coalesce(waited, '0'));
+    waited := snowflake_internal.await_tick(t, place, waited);
   END LOOP;
   RETURN id;
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.draw_slowly IS 'opens the present tick and draws, or waits for the next';
 
+CREATE OR REPLACE FUNCTION snowflake_internal.draw(
+  t @extschema@._snowflake_terms, shift bigint, drawn bigint, clock timestamptz, shift_after bigint
+) RETURNS bigint LANGUAGE sql
+  RETURN coalesce(snowflake_internal.try_draw(t, shift, drawn, clock, shift_after), snowflake_internal.draw_slowly(t.node_id));
+COMMENT ON FUNCTION snowflake_internal.draw IS 'a draw as an id, or else another';
+
+-- PL/pgSQL only names the four readings here. A SET clause would cost more than all the rest, so
+-- each name has its schema. It is called stable so that it takes no snapshot.
+CREATE OR REPLACE FUNCTION snowflake_internal.accept(
+  shift bigint, drawn bigint, clock timestamptz, shift_after bigint
+) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN snowflake_internal.draw(snowflake_internal.planned_terms(), shift, drawn, clock, shift_after);
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.accept IS 'an id, from these readings if it can be';
+
 -- The planner inlines this, and arguments are evaluated from left to right.
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_nextval() RETURNS bigint LANGUAGE sql
-  RETURN coalesce(
-    snowflake_internal.accept(
-      pg_sequence_last_value('@extschema@._snowflake_shift'::regclass),
-      nextval('@extschema@._snowflake_counter'::regclass),
-      clock_timestamp(),
-      pg_sequence_last_value('@extschema@._snowflake_shift'::regclass)),
-    snowflake_internal.draw_slowly());
+  RETURN snowflake_internal.accept(
+    pg_sequence_last_value('@extschema@._snowflake_shift'::regclass),
+    nextval('@extschema@._snowflake_counter'::regclass),
+    clock_timestamp(),
+    pg_sequence_last_value('@extschema@._snowflake_shift'::regclass));
 COMMENT ON FUNCTION @extschema@.snowflake_nextval() IS 'a new id';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_id() RETURNS bigint LANGUAGE sql

@@ -1,6 +1,16 @@
 
 -- The triggers on this edition's tables.
 
+-- A clone that follows its original by logical replication has the original's life on record until it grants or
+-- draws itself. The rows of that life keep it up to date for when it takes over. None may end a lease.
+CREATE OR REPLACE FUNCTION snowflake_internal.is_from_original(before jsonb, after jsonb) RETURNS boolean
+  LANGUAGE sql RETURN (after ->> 'life')::bigint = pg_sequence_last_value('@extschema@._snowflake_life'::regclass)
+    -- The first copy of a table would meet the rows that are here.
+    AND EXISTS (SELECT FROM pg_stat_subscription s WHERE s.pid = pg_backend_pid() AND s.relid IS NULL)
+    AND ((after ->> 'valid_until')::timestamptz < (before ->> 'valid_until')::timestamptz
+      OR (after ->> 'node_id')::integer <@ snowflake_internal.own_nodes()) IS NOT TRUE;
+COMMENT ON FUNCTION snowflake_internal.is_from_original IS 'whether a replicated row is this registry''s own';
+
 CREATE OR REPLACE FUNCTION snowflake_internal.guard() RETURNS trigger
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -11,7 +21,7 @@ BEGIN
     is_replicated := EXISTS (SELECT FROM pg_stat_subscription WHERE pid = pg_backend_pid());
   END IF;
   IF is_replicated AND TG_LEVEL = 'ROW' THEN
-    RETURN NULL;
+    RETURN CASE WHEN snowflake_internal.is_from_original(to_jsonb(OLD), to_jsonb(NEW)) THEN NEW END;
   -- Privileges are not enough: GRANT ALL ON ALL TABLES and pg_write_all_data reach these tables.
   ELSIF is_replicated OR NOT pg_has_role(snowflake_internal.owner(), 'USAGE') THEN
     RAISE insufficient_privilege USING MESSAGE = format('permission denied for table %s', TG_TABLE_NAME),
@@ -21,23 +31,21 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.guard IS
-  'refuses direct writes, and discards those that logical replication brings';
+  'refuses direct writes, and discards those that logical replication brings from another registry';
 
 -- The generator never looks at its row, so it would go on drawing after the node id was given away.
 CREATE OR REPLACE FUNCTION snowflake_internal.guard_own_lease() RETURNS trigger
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  t @extschema@._snowflake_terms;
+  held int4range;
 BEGIN
   -- A heartbeat takes nothing away, and must not wait for a claim that is under way.
   IF NEW.token_hash = OLD.token_hash AND NEW.node_id = OLD.node_id AND NEW.valid_until >= OLD.valid_until THEN
     RETURN NULL;
   END IF;
-  t := snowflake_internal.claimed_terms();
-  IF t.node_id IS NOT NULL
-    AND (TG_OP = 'TRUNCATE' OR OLD.node_id BETWEEN t.node_id AND t.node_id + t.lanes - 1)
-  THEN
-    RAISE object_in_use USING MESSAGE = format('node id %s is held by this database itself', t.node_id),
+  held := snowflake_internal.own_nodes();
+  IF held IS NOT NULL AND (TG_OP = 'TRUNCATE' OR OLD.node_id <@ held AND OLD.token_hash = snowflake_internal.own_token_hash()) THEN
+    RAISE object_in_use USING MESSAGE = format('node id %s is held by this database itself', lower(held)),
       DETAIL = 'It would go on making ids.', HINT = 'Call snowflake_release_node() instead.';
   END IF;
   RETURN NULL;
@@ -53,7 +61,7 @@ DECLARE
 BEGIN
   IF layout OPERATOR(@extschema@.=) @extschema@.snowflake_current_layout() THEN
     RETURN NULL;
-  ELSIF (snowflake_internal.claimed_terms()).node_id IS NOT NULL THEN
+  ELSIF snowflake_internal.has_claim() THEN
     RAISE object_not_in_prerequisite_state USING
       MESSAGE = 'cannot change the layout: it is frozen by the first grant',
       HINT = 'Its ids would decode differently. Use a new database for another layout.';

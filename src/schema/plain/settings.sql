@@ -5,6 +5,7 @@ CREATE OR REPLACE VIEW @extschema@.snowflake_settings AS
   SELECT name, coalesce(c.value, default_value) AS value, default_value, min_value, max_value
   FROM (VALUES
     ('clock_tolerance', interval '5 ms', interval '0', interval '1 min'),
+    ('max_clock_jump', '30 days', '1 day', '3650 days'),
     ('max_clock_skew', '5 s', '0', '1 day'),
     ('max_lease', '366 days', '50 ms', '366 days'),
     ('wait_timeout', '15 s', '1 ms', '1 day')

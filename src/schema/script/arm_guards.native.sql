@@ -15,11 +15,6 @@ $$;
 -- This fails if the server still runs an earlier library, whose keeper could not read the new catalog.
 SELECT FROM @extschema@.snowflake_claim, LATERAL (SELECT * FROM snowflake_internal.read_status() WHERE only_row) s;
 
-INSERT INTO @extschema@.snowflake_home (place, since)
-SELECT snowflake_internal.this_place(),
-  CASE WHEN EXISTS (SELECT FROM @extschema@.snowflake_claim) THEN '-infinity' ELSE clock_timestamp() END
-ON CONFLICT DO NOTHING;
-
 CREATE EVENT TRIGGER snowflake_guard ON ddl_command_end
   WHEN TAG IN ('ALTER EXTENSION', 'ALTER SCHEMA', 'CREATE TRIGGER')
   EXECUTE FUNCTION snowflake_internal.guard_ddl();
