@@ -54,6 +54,7 @@ BEGIN
   SELECT count(id)::int INTO total FROM t WHERE id = wide;
   total := total + (SELECT n FROM t WHERE label = 'one');
   IF total > 3 THEN
+    RAISE NOTICE '% of %', total, wide;
     UPDATE t SET n = n + 1, label = lpad(id::text, 20) WHERE id = wide;
   END IF;
   RETURN total;
@@ -92,6 +93,12 @@ CREATE FUNCTION by_variable() RETURNS void LANGUAGE plpgsql
   AS 'DECLARE v bigint := (SELECT max(id) FROM t); BEGIN INSERT INTO tally (n, entry) VALUES (1, v); END';
 CREATE FUNCTION newest() RETURNS bigint LANGUAGE sql AS 'SELECT max(id) FROM t';
 CREATE FUNCTION by_result() RETURNS void LANGUAGE plpgsql AS 'DECLARE v tally.n%TYPE; BEGIN v := newest(); UPDATE tally SET n = v; END';
+CREATE FUNCTION by_loop() RETURNS void LANGUAGE plpgsql AS 'BEGIN FOR i IN 1..s.newest() LOOP NULL; END LOOP; END';
+CREATE FUNCTION by_list() RETURNS void LANGUAGE sql AS 'UPDATE tally SET (entry) = (SELECT max(id) FROM t)';
+CREATE FUNCTION by_row() RETURNS void LANGUAGE plpgsql AS 'DECLARE r tally; BEGIN SELECT id, 1 INTO r FROM t; END';
+CREATE TABLE queue (job bigint);
+CREATE FUNCTION by_column() RETURNS void LANGUAGE plpgsql
+  AS 'DECLARE v int; BEGIN INSERT INTO queue SELECT id FROM t; SELECT job INTO v FROM queue; END';
 CREATE FUNCTION by_sequence() RETURNS bigint LANGUAGE sql AS $$SELECT currval('t_id_seq')$$;
 SELECT regexp_replace(note, ' Use bigint.*', '') FROM snowflake_adopt('t', dry_run => true) WHERE statement IS NULL;
 SELECT substring(note FROM '.*accept (.*)') FROM snowflake_adopt('t', dry_run => true, widen_only => true) WHERE note LIKE 'obstacle%';
@@ -117,7 +124,7 @@ CREATE TABLE people (id serial PRIMARY KEY);
 CREATE TABLE shop_product (id serial PRIMARY KEY);
 CREATE TABLE nodes (id serial PRIMARY KEY);
 CREATE TABLE "Posts" (author_id int, created_by int, thing_type text, thing_id int, person_id float8,
-  "personIds" int[], product_id numeric(10), first_person_id numeric, stripe_id int, title text);
+  "personIds" int[], product_id numeric(10), first_person_id numeric, stripe_id int, title text, node int);
 SELECT t, note FROM unnest('{people,shop_product,nodes}'::regclass[]) t, snowflake_adopt(t, dry_run => true)
 WHERE statement IS NULL;
 INSERT INTO "Posts" (person_id, "personIds") VALUES (1.5, '{1,2}');

@@ -236,7 +236,8 @@ SKIP: {
     $session->query_safe('BEGIN; LOCK hurried IN SHARE MODE');
     $job = adopt(qw(--lock-timeout=10min hurried));
     delete $ENV{PGOPTIONS};
-    $server->await(q{SELECT count(*) = 0 OR bool_or(now() - xact_start > '3 s') FROM pg_stat_activity WHERE application_name = 'snowflake-adopt'});
+    my $LONG = q{SELECT count(*) FROM pg_stat_activity WHERE application_name = 'snowflake-adopt' AND now() - xact_start > '3 s'};
+    Server::wait_for('a long transaction', sub { !$job->is_running || $server->sql($LONG) });
     $session->query_safe('COMMIT');
     is($job->error, '', 'transaction_timeout does not end a run');
     is($server->sql($KEPT), $kept, 'and the online form keeps both too');

@@ -57,18 +57,23 @@ BEGIN
   SELECT d.* FROM unnest(heads, lists) g(head, list), snowflake_internal.call_doubts(g.head, g.list, lexicon) d
   WHERE g.list ~ '`' AND lexicon ? ('call ' || split_part(g.head, '.', -1));
 
-  -- A variable is safe as the target of a query that selects no id.
+  -- A variable is safe as the target of a query that selects no id, and in a message.
   RETURN QUERY
   SELECT false, true, m[1], format('has the narrow variable %s beside an id', m[1])
   FROM unnest(lists) list, regexp_matches(regexp_replace(list,
-    '\mselect (?:(?! from )[^`])*(?: from (?:(?!\mselect\M).)*)? into (?:strict )?\w+(?:, ?\w+)*|[\w$]+ ?:?= ?# ?$', '', 'g'), '([\w$]+)', 'g') m
+    '\mselect (?:(?! from )[^`])*(?: from (?:(?!\mselect\M).)*)? into (?:strict )?\w+(?:, ?\w+)*'
+    '|[\w$]+ ?:?= ?# ?$|\mraise\M.*', '', 'g'), '([\w$]+)', 'g') m
   WHERE m[1] = ANY (narrow) AND (marked ~ '`' OR flat ~ '`');
+  RETURN QUERY SELECT false, true, '..', 'counts to an id in a loop, whose variable is an integer'
+  WHERE substring(flat FROM '\mfor \S+ in ((?:(?! loop\M).)*)') ~ '`.*\.\.|\.\..*`';
 
   RETURN QUERY
   SELECT false, true, word, format('mixes an id with the narrow column %s', fields ->> word)
-  FROM unnest(lists) list, regexp_matches(list,
-    '(\w+) ?:?= ?(?:(?!\m(?:and|or|where|from|then|returning|when|join|on)\M)[^,=])*`|` ?= ?(?:\w+\.)?(\w+)|\minto (?:new|old)\.(\w+)', 'g') m,
-    coalesce(m[1], m[2], CASE WHEN substring(flat FROM selected) ~ '`' THEN m[3] END) word
+  FROM (
+    SELECT coalesce(m[1], m[2], CASE WHEN substring(flat FROM selected) ~ '`' THEN m[3] END)
+    FROM unnest(lists) list, regexp_matches(list, '(\w+) ?:?= ?(?:(?!\m(?:and|or|where|from|then|returning|when|join|on)\M)[^,=])*`'
+      '|` ?= ?(?:\w+\.)?(\w+)|\minto \w+\.(\w+)', 'g') m
+    UNION SELECT regexp_split_to_table(substring(marked FROM '\mset\(([^()]*)\) ?=.*`'), '\W+')) w(word)
   WHERE fields ? word;
 
   RETURN QUERY
@@ -115,9 +120,11 @@ COMMENT ON FUNCTION snowflake_internal.statements IS 'the statements of plain co
 
 CREATE OR REPLACE FUNCTION snowflake_internal.code_doubts(code snowflake_internal.code, lexicon jsonb)
   RETURNS TABLE (line bigint, is_certain boolean, is_latent boolean, problem text)
-  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   plain text := snowflake_internal.plain_code(code.source);
+  relations oid[] := code.relations || ARRAY(
+    SELECT DISTINCT unnest((lexicon ->> ('table ' || word))::oid[]) FROM regexp_split_to_table(plain, '\W+') word);
   language name;
   narrow text[];  -- parameters and variables
   wide text[];
@@ -141,8 +148,7 @@ BEGIN
   END IF;
 
   SELECT jsonb_object_agg(f.word, f.name) INTO fields
-  FROM (SELECT unnest(code.relations) UNION SELECT unnest((lexicon ->> ('table ' || word))::oid[])
-    FROM regexp_split_to_table(plain, '\W+') word) r(relid), snowflake_internal.narrow_fields(r.relid, lexicon) f;
+  FROM unnest(relations) relid, snowflake_internal.narrow_fields(relid, lexicon) f;
   SELECT coalesce(array_agg(v.name) FILTER (WHERE v.is_narrow), '{}'),
     array_agg(v.name) FILTER (WHERE NOT v.is_narrow) || '{new,old,tg_argv,fetch,execute}'::text[]
   INTO narrow, wide FROM (
@@ -151,11 +157,15 @@ BEGIN
       WITH ORDINALITY a(type, mode, name), unnest(ARRAY[snowflake_internal.word(nullif(a.name, '')), '$' || a.ordinality]) spelling
     WHERE p.oid = code.function_id AND (language = 'plpgsql' OR coalesce(a.mode, 'i') NOT IN ('o', 't'))
     UNION ALL
-    SELECT m[1], CASE WHEN m[3] IS NULL THEN lexicon ? ('type ' || m[2]) ELSE coalesce(fields ? m[2], false) END
+    SELECT m[1], CASE WHEN m[3] IS NULL THEN lexicon ?| ARRAY['type ' || m[2], 'row ' || m[2]]
+      ELSE coalesce(fields ? m[2], false) END
     FROM regexp_matches(plain, '\mdeclare\M(.*?)\mbegin\M', 'g') section,
       regexp_matches(section[1], '(?:^|;)\s*(?:declare\s+)?(\w+)\s+(?:constant\s+)?(?:\w+\.)*(\w+)(%type)?', 'g') m
     UNION ALL
-    -- An id may go on under another name.
+    -- An id may go on in any bigint column, or under another name.
+    SELECT snowflake_internal.word(a.attname), false FROM pg_attribute a
+    WHERE a.attrelid = ANY (relations) AND a.atttypid = 'bigint'::regtype AND code.function_id IS NOT NULL
+    UNION ALL
     SELECT m[2], false FROM regexp_matches(plain, '([^,;]*)\sas\s+(\w+)', 'g') m
     WHERE NOT lexicon ? ('type ' || m[2]) AND m[1] !~ '\mcount\s*\(' AND EXISTS (
       SELECT FROM regexp_split_to_table(regexp_replace(m[1], '.*\m(select|from|join)\M', ''), '\W+') word WHERE lexicon ? ('id ' || word))

@@ -6,6 +6,7 @@
 --   carrier R.N    column N of relation R is a changed one
 --   other WORD     another column of their tables
 --   type WORD      a narrow type
+--   row WORD       a table that does not change, and has a narrow column
 --   sequence WORD  a sequence that will stop
 --   source WORD    a function that may return an id
 --   call WORD      the functions of that name, if one takes a narrow type
@@ -31,6 +32,9 @@ BEGIN
       UNION ALL SELECT 'type', t.typname, t.oid FROM narrow n JOIN pg_type t ON t.oid = n.oid
       UNION ALL SELECT 'type', c.relname, c.reltype FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
       WHERE c.relkind = 'c' AND a.atttypid IN (TABLE narrow) AND c.relnamespace <> 'snowflake_internal'::regnamespace
+      UNION ALL SELECT 'row', c.relname, 0 FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0
+      WHERE c.oid >= 16384 AND c.relkind IN ('r', 'p') AND a.atttypid IN (TABLE narrow)
+        AND c.oid NOT IN (SELECT h.relid FROM unnest(scope.carriers) h)
       UNION ALL SELECT 'sequence', c.relname, 0 FROM snowflake_internal.adopt_sequences(scope) s
       JOIN pg_class c ON c.oid = s.sequence WHERE NOT scope.widen_only AND scope.set_kind IS NULL
       UNION ALL SELECT 'sequence', unnest('{lastval,pg_get_serial_sequence}'::text[]), 0
@@ -91,7 +95,7 @@ BEGIN
       WHEN m[1] ~ '\.\*$' THEN '`*' WHEN lexicon ? ('id ' || split_part(m[1], '.', -1)) THEN '`'
       WHEN m[1] = ANY (wide) OR split_part(m[1], '.', -1) = ANY (wide) THEN '`?' ELSE m[1] END, ''),
       '(\mselect |\mreturning |, ?)\*', '\1`*', 'g')
-    FROM regexp_matches(statement, '[\w$]*(?:\.[\w$]+)*(?:\.\*|\()?|[^\w$.(]+|.', 'g') m);
+    FROM regexp_matches(replace(statement, '..', ' .. '), '[\w$]*(?:\.[\w$]+)*(?:\.\*|\()?|[^\w$.(]+|.', 'g') m);
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.mark_ids IS 'a statement with what may be an id marked';

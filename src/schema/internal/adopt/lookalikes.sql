@@ -22,7 +22,9 @@ BEGIN
     SELECT c.tableoid AS classid, c.oid, c.relnamespace, c.relname, a.attnum, a.attname
     FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND a.attinhcount = 0
     WHERE c.relkind IN ('r', 'p', 'f') AND c.oid >= 16384 AND NOT a.attisdropped AND a.attidentity = ''
-      AND (a.attname ~* '(ids?|by)$' OR a.attname IN (SELECT h.attname FROM unnest(carriers) h))
+      AND (a.attname ~* '(ids?|by)$' OR lower(a.attname) COLLATE "default" IN (
+        SELECT unnest(snowflake_internal.singulars(lower(t.relname)) || lower(h.attname)) COLLATE "default"
+        FROM unnest(carriers) h JOIN pg_class t ON t.oid = h.relid))
       AND NOT EXISTS (SELECT FROM unnest(carriers) h WHERE (h.relid, h.attnum) = (c.oid, a.attnum))
       AND NOT EXISTS (SELECT FROM pg_constraint f
         WHERE f.conrelid = c.oid AND f.contype = 'f' AND a.attnum = ANY (f.conkey))
@@ -93,8 +95,10 @@ BEGIN
     SELECT o.key, c.loose, true FROM candidate c JOIN own o ON o.key_name = c.column_name
       AND o.stem = substring(c.table_name FROM '(.*)_(?:archive|audit|history|log|version)s?$')
     UNION ALL
+    SELECT o.key, c.loose, false FROM candidate c JOIN own o ON o.stem = c.column_name AND o.relid <> (c.loose).relid
+    UNION ALL
     SELECT k, c.loose, false FROM candidate c, unnest(keys) k
-    WHERE NOT c.names_a_table AND EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = (c.loose).relid AND a.attname IN (
+    WHERE NOT c.names_a_table AND c.stem <> c.column_name AND EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = (c.loose).relid AND a.attname IN (
       (c.stem || '_type')::name, (c.stem || 'Type')::name, CASE c.stem WHEN 'object' THEN 'content_type_id' END))
     UNION ALL
     SELECT o.key, c.loose, false FROM candidate c, own o WHERE NOT c.names_a_table AND c.column_name ~ roles

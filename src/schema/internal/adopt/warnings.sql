@@ -53,7 +53,7 @@ BEGIN
     format('Constraint %I of %s may refuse 64-bit ids: %s.', c.conname, h.relid::regclass,
       pg_get_constraintdef(c.oid)) COLLATE "default", 'Lift its bound.'
   FROM unnest(scope.carriers) h JOIN pg_constraint c ON c.conrelid = h.relid AND h.attnum = ANY (c.conkey)
-  WHERE c.contype = 'c' AND c.coninhcount = 0 AND EXISTS (
+  WHERE c.contype = 'c' AND c.coninhcount = 0 AND to_jsonb(c) -> 'conenforced' IS DISTINCT FROM 'false' AND EXISTS (
     SELECT FROM regexp_matches(snowflake_internal.plain_code(pg_get_constraintdef(c.oid)),
       '[(](\w+) (?:<=? (?:''|[(]*[0-9])|= any)|(?:[0-9][)]?|'''')(?:::[a-z]+)? >=? (\w+)[)]', 'g') m
     WHERE snowflake_internal.word(h.attname) = ANY (m))

@@ -39,7 +39,8 @@ CREATE OR REPLACE FUNCTION snowflake_internal.order_findings(
 DECLARE
   offline CONSTANT text := snowflake_internal.offline_way(request) || ', which keeps the order.';
   -- In these a star stands for no list of values, or fills a row that has the same columns.
-  harmless CONSTANT text := '\m(count|(row_)?to_jsonb?|jsonb?_agg|hstore)\( ?(\w+\.)?\* ?\)|\mexists\( ?select \*'
+  harmless CONSTANT text := '\m(?!row\(|values\()\w+\( ?(\w+\.)?\* ?\)|\mexists\( ?select \*'
+    '|\m(from |join)\( ?select (\w+\.)?\* from (?![^()]*(\m(union|except|intersect)\M|\) (as )?\w+\())'
     '|\mselect (\w+\.)?\* (from [^()]* )?into (strict )?\w+\M(?! ?,)|\mreturning (\w+\.)?\* into (strict )?\w+\M(?! ?,)'
     '|\mfor \w+ in\(? ?select (\w+\.)?\*|\mrow\((new|old)\.\*\) is (not )?distinct from row\((new|old)\.\*\)';
 BEGIN

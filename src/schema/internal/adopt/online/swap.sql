@@ -24,7 +24,7 @@ COMMENT ON FUNCTION snowflake_internal.online_constraints IS
 -- once those are valid, adding the table's own finds them and scans nothing.
 CREATE OR REPLACE FUNCTION snowflake_internal.constraint_tasks(constraint_id oid)
   RETURNS SETOF snowflake_internal.task
-  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
   RETURN QUERY
   WITH RECURSIVE copy AS (
