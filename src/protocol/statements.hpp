@@ -76,16 +76,18 @@ inline constexpr const char* kAcquireBeforeUpdate =
     " $6::pg_catalog.timestamptz, $7, $8::@.snowflake_layout, $9::pg_catalog.bool,"
     " $10::pg_catalog.bool, $11::pg_catalog.bool, $12::pg_catalog.bool)";
 
-// $3 to $5 are a Beat. The answer is NULL if the lease is lost, and to a repeat it is only the clock.
+// $3 to $5 are a Beat. The answer is NULL if the lease is lost, and to a repeat it is only the
+// clock.
 inline constexpr const char* kHeartbeat =
     "SELECT @._snowflake_micros(CASE WHEN @._snowflake_beat($1::pg_catalog.uuid,"
     " $3::pg_catalog.int8, $4::pg_catalog.int8, $5::pg_catalog.bool)"
-    " THEN CASE WHEN $5 THEN $2::pg_catalog.timestamptz"
-    " ELSE @._snowflake_heartbeat_if_current($1, $2) END END)";
+    " THEN CASE WHEN $5::pg_catalog.bool THEN $2::pg_catalog.timestamptz"
+    " ELSE @._snowflake_heartbeat_if_current($1::pg_catalog.uuid, $2::pg_catalog.timestamptz) END "
+    "END)";
 
 inline constexpr const char* kRelease =
     "SELECT @.snowflake_release_lease($1::pg_catalog.uuid, $2::pg_catalog.timestamptz)"
-    " WHERE @._snowflake_beat($1, $3::pg_catalog.int8, $4::pg_catalog.int8, true)";
+    " WHERE @._snowflake_beat($1::pg_catalog.uuid, $3::pg_catalog.int8, $4::pg_catalog.int8, true)";
 
 // For a database's own registry, which a copy of its memory would not share, and before the update.
 inline constexpr const char* kHeartbeatWithoutBeat =

@@ -62,6 +62,8 @@ sub go_on {
 $primary->restart;
 is(join(' ', firsts($primary, $_)), '7 500007 1', "$_: a clean restart skips nothing") for @editions;
 $primary->sql('DELETE FROM snowflake_counter_days', 'plain');
+# The plain edition is careful after any start, so this grant begins a run that the next life must avoid.
+nodes($primary, 'plain', 1);
 
 # A failover, and a restored dump.
 $primary->backup('base');
@@ -102,6 +104,7 @@ for my $database (@editions) {
 $primary->stop;
 $primary->backup_fs_cold('cold');
 $primary->start;
+$_->step_clock(400) for $primary, $shard;
 my $RESERVE = q{SELECT first, last FROM snowflake_segment_reserve('quiet', 50000000)};
 my %last    = map { $_ => (split /\|/, $shard->sql($RESERVE, $_))[1] } @editions;
 %lost = map { $_ => [ nodes($primary, $_, 10) ] } @editions;
@@ -114,22 +117,20 @@ $primary->start;
 for my $database (@editions) {
     my %forgotten = map { $_ => 1 } @{ $lost{$database} };
     cmp_ok((split /\|/, $shard->sql($RESERVE, $database))[0], '>', $last{$database}, "$database: a holder moves the mark past what it has seen");
-    my @again = grep { $forgotten{$_} } nodes($primary, $database, 10);
-    # The plain edition was careful already, after its restart, and then only chance keeps grants apart.
-    is("@again", '', 'and the files alone are a reason for care') if $database eq 'native';
+    is(scalar(grep { $forgotten{$_} } nodes($primary, $database, 10)), 0, 'and no forgotten node id is granted');
 }
 like(slurp_file($primary->logfile), qr/because a holder has seen $last{plain}/, 'which is logged');
 $shard->stop;
 
 # Clones that follow by logical replication, and take over.
-$primary->step_clock(400);
+$primary->step_clock(800);
 for my $database (@editions) {
     $primary->sql('CREATE TABLE beacon (n integer); CREATE PUBLICATION everything FOR ALL TABLES', $database);
     firsts($primary, $database);
 }
 $primary->backup('green');
 my $green = Server->launch('green', from => [ $primary, 'green' ]);
-$green->step_clock(400);
+$green->step_clock(800);
 firsts($green, 'native');
 for my $database (@editions) {
     $green->sql(qq{CREATE SUBSCRIPTION $database CONNECTION '@{[ $primary->connstr ]} dbname=$database' PUBLICATION everything

@@ -12,16 +12,15 @@ sub generating {
     my ($database, $claim) = @_;
     $server->sql("CREATE DATABASE $database OWNER owner");
     $server->sql('CREATE EXTENSION snowflake; SELECT snowflake_claim_node(' . ($claim // '') . '), snowflake_nextval()', $database);
-    $server->sql('SELECT snowflake_nextval()', $database);
-    return;
+    return $server->sql('SELECT snowflake_node(snowflake_nextval())', $database);
 }
 
 for my $role ($server->sql('SELECT current_user'), 'owner') {
     my @as = ('postgres', role => $role);
-    generating('original');
+    my $node = generating('original');
     is($server->error('CREATE DATABASE clone TEMPLATE original', @as), '', "$role clones a database that generates");
     like($server->error('SELECT snowflake_nextval()', 'clone'), qr/55000.*snowflake_claim_node/s, 'the clone has no claim');
-    is($server->sql('SELECT snowflake_node(snowflake_nextval())', 'original'), 1, 'the original keeps its lease');
+    is($server->sql('SELECT snowflake_node(snowflake_nextval())', 'original'), $node, 'the original keeps its lease');
     ok($server->await("SELECT ($KEEPERS) = 1"), 'and that call brings its keeper back');
     is($server->error('ALTER DATABASE original RENAME TO renamed', @as), '', "$role renames it");
     $server->await_id('renamed');
@@ -30,12 +29,12 @@ for my $role ($server->sql('SELECT current_user'), 'owner') {
     is($server->error('DROP DATABASE clone WITH (FORCE)', @as), '', "$role drops another with FORCE");
 }
 
-generating('app', q{lease => '3 s'});
+my $node   = generating('app', q{lease => '3 s'});
 my $keeper = $server->status('keeper_pid', 'app');
 $server->sql("SELECT pg_terminate_backend($keeper)");
 $server->await("SELECT ($KEEPERS) = 0");
 is($server->sql(q{SELECT count(*) FROM pg_locks WHERE classid = 'pg_extension'::regclass}), 0, 'a terminated keeper leaves no lock behind');
-is($server->sql('SELECT snowflake_node(snowflake_nextval())', 'app'), 1, 'and is replaced');
+is($server->sql('SELECT snowflake_node(snowflake_nextval())', 'app'), $node, 'and is replaced');
 
 like($server->error(q{BEGIN ISOLATION LEVEL REPEATABLE READ;
     DO $$ BEGIN
@@ -44,7 +43,7 @@ like($server->error(q{BEGIN ISOLATION LEVEL REPEATABLE READ;
       END LOOP;
     END $$;
     SELECT snowflake_release_node()}, 'app'), qr/40001/, 'a release whose snapshot misses a heartbeat must be retried');
-is($server->sql('SELECT snowflake_node(snowflake_nextval())', 'app'), 1, 'and ids go on');
+is($server->sql('SELECT snowflake_node(snowflake_nextval())', 'app'), $node, 'and ids go on');
 
 $server->sql(q{
     CREATE SCHEMA trap;

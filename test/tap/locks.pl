@@ -53,7 +53,7 @@ $locker->query_safe('BEGIN; LOCK snowflake_claim');
 like($server->sql("$IMPATIENT SELECT state, last_error FROM snowflake_status"), qr/^refusing.*locked/, 'the status answers with no lease too');
 $locker->quit;
 my $migration = $server->session;
-is($migration->query_safe('BEGIN; SELECT snowflake_claim_node()'), 1, 'after a restart, a migration repeats the claim');
+is($migration->query_safe('BEGIN; SELECT snowflake_claim_node() = min(node_id) FROM snowflake_history'), 't', 'after a restart, a migration repeats the claim');
 is($server->error($DRAW), '', 'and others draw while it stays open');
 $migration->query_safe('SELECT snowflake_claim_node(7)');
 is($server->status('state'), 'refusing', 'a claim that is being changed shows in the status');

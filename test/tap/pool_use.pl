@@ -25,7 +25,7 @@ ok($server->await(q{SELECT lease = '10 s' FROM snowflake_status}), 'the status s
 $server->crash;
 $server->start;
 is($server->error(q{SET snowflake.wait_timeout = '1min'; SELECT snowflake_nextval()}), '', 'so that the next start only has to wait');
-like($server->error('SELECT snowflake_claim_node(100)'), qr/55006/, 'a pin does not wait out the long window of an earlier crash');
+like($server->error(q{SELECT snowflake_claim_node(node_id) FROM node_registry WHERE lease = '150 s'}), qr/55006/, 'a pin does not wait out the long window of an earlier crash');
 $server->sql(q{SELECT snowflake_claim_node(pool => '[700,702)', lease => '5 min')});
 is($server->sql(q{SELECT lease FROM node_registry WHERE node_id BETWEEN 700 AND 701}), '00:05:00', 'a lease that is asked for is not shortened');
 
@@ -53,14 +53,15 @@ is($server->sql(q{SELECT snowflake_claim_node(pool => '[900,901)')}, 'stray'), 9
 
 # Four copies that choose at random among 1,022 node ids all agree once in a billion runs.
 $server->sql('CREATE DATABASE original');
-$server->sql('CREATE EXTENSION snowflake; SELECT snowflake_claim_node(), snowflake_nextval()', 'original');
+$server->sql('CREATE EXTENSION snowflake; SELECT snowflake_claim_node()', 'original');
+my $first = $server->sql($NODE, 'original');
 my %chosen;
 for my $name (map { "copy$_" } 1 .. 4) {
     restore_as(original => $name);
     $chosen{ $server->sql('SELECT snowflake_claim_node()', $name) }++;
 }
 cmp_ok(scalar keys %chosen, '>', 1, 'databases restored from one dump choose at random');
-is($server->sql('SELECT snowflake_claim_node()', 'original'), 1, 'the original keeps its node id');
+is($server->sql('SELECT snowflake_claim_node()', 'original'), $first, 'the original keeps its node id');
 
 my @databases = qw(original copy1 copy2 copy3 copy4);
 my @nodes     = map { $server->sql($NODE, $_) } @databases;
@@ -71,13 +72,13 @@ $server->stop;
 my $data = $server->data_dir;
 Job->start([ qw(cp -a), $data, "$data.copy" ])->output;
 $server->start;
-is($server->sql($NODE, 'original'), 1, 'and takes it back after a restart');
+is($server->sql($NODE, 'original'), $first, 'and takes it back after a restart');
 $server->stop;
 rename $data, "$data.old" or die "rename: $!";
 rename "$data.copy", $data or die "rename: $!";
 $server->start;
 my $moved = $server->sql($NODE, 'original');
-isnt($moved, 1, 'a copy under the same host name, port and path does not');
+isnt($moved, $first, 'a copy under the same host name, port and path does not');
 $server->restart;
 is($server->sql($NODE, 'original'), $moved, 'but keeps its own from then on');
 

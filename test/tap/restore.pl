@@ -8,7 +8,7 @@ my $server = Server->launch('main', empty => 1);
 my $SCHEMA = q{
     CREATE EXTENSION snowflake;
     SELECT snowflake_set_layout('twitter');
-    SELECT snowflake_claim_node(lease => '1 min'), snowflake_create_segment('s');
+    SELECT snowflake_claim_node(pool => '[1,2)', lease => '1 min'), snowflake_create_segment('s');
     CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval(), n bigint UNIQUE DEFAULT snowflake_segment_nextval('s'));};
 my $DRAW   = q{SELECT snowflake_segment_nextval('s'), snowflake_counter_nextval('c');};
 my $INSERT = 'INSERT INTO t SELECT FROM generate_series(1, 500);';
@@ -39,6 +39,7 @@ my %ways = (
 for my $way (sort keys %ways) {
     migrate($way, $SCHEMA . $DRAW);
     is($server->error($ways{$way}, $way), '', "$way: the data loads");
+    $server->sql(q{SELECT snowflake_claim_node(pool => '[2,9)')}, $way);
     is($server->error($INSERT, $way), '', "$way: and no segment value comes again");
     is($server->sql(qq{
         SELECT (SELECT valid_until >= '$mark' FROM node_registry WHERE node_id = 1),
@@ -55,6 +56,7 @@ $server->sql('CREATE DATABASE at_once');
 my $schema = $SCHEMA =~ s/1 min/2 h/r;
 is($server->error("BEGIN; $schema $DRAW $data $INSERT COMMIT; $INSERT", 'at_once'), '', 'one transaction can migrate, restore and draw');
 
+$SCHEMA =~ s/pool => '.1,2.', //;
 migrate('odd', $SCHEMA =~ s/'s'\);/'s', stride => 7, remainder => 3);/r);
 is($server->sql("$data SELECT snowflake_ticket('s') % 7, snowflake_ticket('s') > 1500", 'odd') =~ s/.*\n//sr, '3|t', 'a segment keeps its own remainder');
 

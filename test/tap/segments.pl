@@ -36,13 +36,14 @@ push @values, $alpha->sql(q{BEGIN; SELECT snowflake_segment_nextval('small') FRO
 $alpha->crash;
 $alpha->start;
 is(distinct(@values, draw($alpha, 'small', 1000)->output), 67_000, 'no value comes again after a rollback and a crash');
-is($alpha->sql($COUNT), 1001, 'nor does a count');
+my $count = $alpha->sql($COUNT);
+cmp_ok($count, '>', 1000, 'nor does a count');
 
 $alpha->freeze_clock($noon + 43_200);
 is($alpha->sql($COUNT), 1, 'the count restarts at UTC midnight');
 $alpha->restart;
 $alpha->freeze_clock($noon + 43_199);
-is($alpha->sql($COUNT), 2001, q{a step back into yesterday goes on with yesterday's});
+is($alpha->sql($COUNT), $count + 1000, q{a step back into yesterday goes on with yesterday's});
 for my $day (2 .. 10) {
     $alpha->freeze_clock($noon + $day * 86_400);
     $alpha->sql($COUNT);
@@ -116,6 +117,6 @@ $beta->sql(q{INSERT INTO snowflake_counter_days SELECT 'old' || n, 19000, 5 FROM
 is($beta->error(q{SELECT snowflake_counter_nextval('last')}, 'twin'), '', 'a registry keeps 10,000 counter names');
 like($beta->error(q{SELECT snowflake_counter_nextval('more')}, 'twin'), qr/53400: too many counters.*snowflake_forget_counters/s, 'and no more');
 is($beta->error(q{SELECT snowflake_counter_nextval('old1')}, 'twin'), '', 'those that it has go on');
-is($beta->sql(q{SELECT snowflake_forget_counters(); SELECT snowflake_counter_nextval('more') & 4294967295}, 'twin'), "9997\n1", 'and unused ones can be freed');
+is($beta->sql(q{SELECT snowflake_forget_counters(); SELECT snowflake_counter_nextval('more') > 0}, 'twin'), "9997\nt", 'and unused ones can be freed');
 
 done_testing();

@@ -46,12 +46,15 @@ COMMENT ON FUNCTION snowflake_internal.accept_clock IS 'takes the clock as right
 CREATE OR REPLACE FUNCTION snowflake_internal.clock_leap() RETURNS interval
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  accepted bigint := coalesce(pg_sequence_last_value('@extschema@._snowflake_checkpoints'::regclass), 0);
+  accepted bigint := pg_sequence_last_value('@extschema@._snowflake_checkpoints'::regclass);
   longest interval := snowflake_internal.setting('max_clock_jump');
   leap interval := clock_timestamp() - greatest(to_timestamp((accepted >> 32) * 3600), pg_postmaster_start_time());
   rounds bigint;
 BEGIN
-  IF leap > longest THEN
+  -- After a reset there is nothing to tell a leap by.
+  IF (accepted >> 32 > 0) IS NOT TRUE THEN
+    RETURN NULL;
+  ELSIF leap > longest THEN
     rounds := snowflake_internal.checkpoints();
     -- If there are fewer now, the statistics were reset. Two more cover the rounds under way at each end.
     rounds := rounds + 2 - CASE WHEN rounds >= accepted & 4294967295 THEN accepted & 4294967295 ELSE 0 END;
