@@ -34,8 +34,7 @@ for my $table (qw(serials identities)) {
     my $switches = sub {
         for my $kind ((qw(local snowflake)) x 5) {
             $east->sql("SELECT snowflake_set_sequence_kind('${table}_id_seq', '$kind')");
-            my $rows = $east->sql("SELECT count(*) FROM $table");
-            Server::wait_for('a row', sub { $east->sql("SELECT count(*) FROM $table") > $rows });
+            $east->sql("SELECT add_to_$table()");
         }
     };
     is($east->errors_under_load("SELECT add_to_$table()", $switches), '', "$table: no insert fails at a switch");
