@@ -13,5 +13,5 @@ END
 $$;
 
 -- A helper that the code replaces gets a new row. So one whose row is still here has left the source.
-CREATE TABLE snowflake_internal.marked AS
+CREATE UNLOGGED TABLE snowflake_internal.marked AS
   SELECT p.oid AS helper, p.ctid AS place FROM pg_proc p WHERE p.pronamespace = 'snowflake_internal'::regnamespace;
