@@ -33,9 +33,8 @@ bool any_of_our_relations(Test&& test) {
   return false;
 }
 
-// Whatever alters a table, or attaches anything to it, takes such a lock and announces a change.
-// The lock alone lasts for the rest of a long migration, and the announcement may be another
-// session's.
+// Whatever alters a table, or puts anything on it, takes such a lock and announces a change. The
+// lock alone lasts for the rest of a long migration, and the announcement may be another session's.
 bool changes_a_table() {
   static std::uint64_t changes_seen = 0;
   return std::exchange(changes_seen, relation_changes()) != relation_changes() &&
@@ -104,6 +103,22 @@ bool alters_what_we_use(const AlterTableStmt& statement) {
   return false;
 }
 
+// A constraint trigger is attached to the table after FROM too, under the weakest lock.
+bool is_trigger_from_our_table(Node* command) {
+  const RangeVar* from =
+      IsA(command, CreateTrigStmt) ? castNode(CreateTrigStmt, command)->constrrel : nullptr;
+  return from != nullptr && is_member(table_named(from));
+}
+
+bool has_trigger_from_our_table(const CreateSchemaStmt& statement) {
+  for (int index = 0; index < list_length(statement.schemaElts); ++index) {
+    if (is_trigger_from_our_table(static_cast<Node*>(list_nth(statement.schemaElts, index)))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool touches_extension(Node* command) {
   if (changes_a_table()) {
     return true;
@@ -111,6 +126,10 @@ bool touches_extension(Node* command) {
   switch (nodeTag(command)) {
     case T_CreateStmt:
       return has_constraint_on_ids(table_named(castNode(CreateStmt, command)->relation));
+    case T_CreateTrigStmt:
+      return is_trigger_from_our_table(command);
+    case T_CreateSchemaStmt:
+      return has_trigger_from_our_table(*castNode(CreateSchemaStmt, command));
     case T_CreateDomainStmt:
       return has_constraint_on_ids(type_named(castNode(CreateDomainStmt, command)->domainname));
     case T_AlterDomainStmt:
