@@ -17,6 +17,8 @@ my $STORED = q{
     SELECT pool, lease, max FROM ours;
     SELECT count(*) FROM plan WHERE rewrites; SELECT count(*) FROM exact_plan WHERE rewrites;
     SELECT verdict FROM explained; SELECT verdict, ids FROM audited; SELECT verdict, ids FROM kept_audit;
+    SELECT pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid) FROM pg_policy;
+    BEGIN; SET ROLE app; INSERT INTO checked SELECT min(id) FROM checked RETURNING is_judged; ROLLBACK;
     SELECT verdict_of(id) FROM first_rows; SELECT reloptions FROM pg_class WHERE relname = 'explained';
     SELECT string_agg(DISTINCT proname, ' ') FROM pg_proc, aclexplode(proacl) WHERE grantee = 'app'::regrole};
 
@@ -43,6 +45,12 @@ sub make_old_data {
         CREATE VIEW explained WITH (security_barrier) AS SELECT e.* FROM first_rows, snowflake_explain(id) e;
         CREATE VIEW audited AS SELECT * FROM snowflake_audit('first_rows', 'id');
         CREATE MATERIALIZED VIEW kept_audit AS SELECT * FROM snowflake_audit('first_rows', 'id');
+        CREATE TABLE checked (id bigint CHECK ((snowflake_explain(id)).verdict <> ''),
+          is_judged boolean DEFAULT ((snowflake_explain(1)).verdict IS NOT NULL));
+        INSERT INTO checked SELECT id FROM first_rows;
+        ALTER TABLE checked ENABLE ROW LEVEL SECURITY; GRANT ALL ON checked TO app;
+        CREATE POLICY known ON checked USING ((snowflake_explain(id)).verdict <> '') WITH CHECK ((snowflake_explain(id)).node_id = 3);
+        GRANT pg_monitor TO app;
         CREATE FUNCTION verdict_of(id bigint) RETURNS text RETURN (snowflake_explain(id)).verdict;
         GRANT EXECUTE ON FUNCTION snowflake_acquire_lease TO app});
 }
@@ -115,12 +123,19 @@ sub update_from {
         q{and differs only by users' grants});
 
     is(restore($server, 'restored', $dump), '', 'its dump restores');
+    is($server->sql('SELECT node_id FROM node_registry WHERE is_backfill', $_), 8, "$_ knows its backfill") for qw(postgres restored);
     $server->sql(q{SELECT snowflake_claim_node(pool => '[3,9)', lease => '10 s')}, 'restored');
     is($server->sql($STORED, 'restored'), $dumped, 'whole');
     is($server->error($INSERT, 'restored'), '', 'and takes new rows');
-    is($server->sql('SELECT node_id FROM node_registry WHERE is_backfill', $_), 8, "$_ knows its backfill") for qw(postgres restored);
     is(restore($server, 'granted_again', "CREATE EXTENSION snowflake VERSION '$version';\n$granted\nALTER EXTENSION snowflake UPDATE"),
         '', 'a dump with grants on its helpers restores into that version, and is then updated');
+
+    $server->sql('CREATE DATABASE stuck');
+    like($server->error("CREATE EXTENSION snowflake VERSION '$version'; CREATE TABLE legacy (id serial PRIMARY KEY);
+        CREATE MATERIALIZED VIEW kept_plan AS SELECT * FROM snowflake_adopt('legacy', 'id'::name, true) WITH NO DATA;
+        ALTER EXTENSION snowflake UPDATE", 'stuck'), qr/2BP01.*materialized view public.kept_plan.*HINT: +Drop .* again/s,
+        'what cannot be carried over is named');
+    is($server->error('DROP MATERIALIZED VIEW kept_plan; ALTER EXTENSION snowflake UPDATE', 'stuck'), '', 'with a hint that works');
 
     $server->sql('CREATE DATABASE readme');
     $server->sql("CREATE EXTENSION snowflake VERSION '$version'; ALTER EXTENSION snowflake UPDATE", 'readme');
@@ -134,7 +149,26 @@ sub update_from {
     return;
 }
 
+sub with_a_subscriber {
+    my $server = Server->launch('publisher', empty => 1);
+    my @both   = qw(subscriber publisher);
+    for my $database (@both) {
+        $server->sql("CREATE DATABASE $database");
+        $server->sql(q{CREATE EXTENSION snowflake VERSION '1.1'; CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_nextval())}, $database);
+    }
+    $server->sql(q{SELECT snowflake_claim_node(3); CREATE PUBLICATION everything FOR ALL TABLES;
+        SELECT pg_create_logical_replication_slot('s', 'pgoutput')}, 'publisher');
+    $server->sql("CREATE SUBSCRIPTION s CONNECTION '${\ $server->connstr} dbname=publisher' PUBLICATION everything
+        WITH (create_slot = false, copy_data = false)", 'subscriber');
+    $server->sql('ALTER EXTENSION snowflake UPDATE', $_) for @both;
+    $server->sql($INSERT, 'publisher');
+    my $failure = sub { slurp_file($server->logfile) =~ /ERROR: +(.*)/ ? $1 : '' };
+    Server::wait_for('the row', sub { $failure->() || $server->sql('TABLE t', 'subscriber') });
+    return is($failure->(), '', 'replication goes on after both are updated');
+}
+
 plan skip_all => 'the releases are built from git history, and there is none' unless Installation::has('1.1');
 subtest "from $_" => \&update_from, $_ for qw(1.0 1.1);
+subtest 'with a subscriber' => \&with_a_subscriber;
 
 done_testing();

@@ -6,34 +6,43 @@ CREATE OR REPLACE FUNCTION snowflake_internal.record_as_ours(is_ours boolean) RE
 COMMENT ON FUNCTION snowflake_internal.record_as_ours IS
   'whether what the running script creates and grants is part of the extension';
 
--- No command replaces the query of a materialized view, and making one anew would lose its rows. So its
--- stored query gets the oid of the form that stays, if that form only adds optional arguments.
+-- No command replaces the query of a materialized view, and making one anew would lose its rows. Nor does
+-- one replace a constraint without reading its table. So a stored expression gets the oid of the form that
+-- stays, if that form only adds optional arguments.
 CREATE OR REPLACE FUNCTION snowflake_internal.rebind_rules(leaving oid[]) RETURNS void
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   call record;
+  relation oid;
 BEGIN
   FOR call IN
-    SELECT DISTINCT r.oid AS rule, r.ev_class, gone.oid AS old_form, kept.oid AS new_form FROM pg_depend d
-    JOIN pg_rewrite r ON (r.tableoid, r.oid) = (d.classid, d.objid)
-    JOIN pg_class c ON c.oid = r.ev_class AND (c.relkind <> 'v' OR r.rulename <> '_RETURN')
+    SELECT DISTINCT d.objid, stored.*, gone.oid AS old_form, kept.oid AS new_form FROM pg_depend d
+    JOIN (VALUES ('pg_rewrite'::regclass, 'ev_class', 'ev_action'), ('pg_rewrite', 'ev_class', 'ev_qual'),
+      ('pg_policy', 'polrelid', 'polqual'), ('pg_policy', 'polrelid', 'polwithcheck'),
+      ('pg_constraint', 'conrelid', 'conbin'), ('pg_attrdef', 'adrelid', 'adbin'), ('pg_trigger', 'tgrelid', 'tgqual')
+    ) stored (catalog, table_column, expression) ON stored.catalog = d.classid
     JOIN pg_proc gone ON (gone.tableoid, gone.oid) = (d.refclassid, d.refobjid) AND gone.oid = ANY (leaving)
     JOIN pg_proc kept ON kept.proname = gone.proname AND kept.oid = ANY (snowflake_internal.members_in('pg_proc'))
       AND kept.oid <> ALL (leaving)
       AND starts_with(oidvectortypes(kept.proargtypes), replace(oidvectortypes(gone.proargtypes), 'cstring', 'name'))
+    WHERE NOT EXISTS (
+      SELECT FROM pg_rewrite r JOIN pg_class v ON v.oid = r.ev_class
+      WHERE (r.tableoid, r.oid) = (d.classid, d.objid) AND v.relkind = 'v' AND r.rulename = '_RETURN')
   LOOP
     CREATE CAST (text AS pg_node_tree) WITHOUT FUNCTION;
-    EXECUTE 'UPDATE pg_rewrite SET ev_action = replace(ev_action::text, $1, $2)::pg_node_tree WHERE oid = $3'
-    USING format(':funcid %s ', call.old_form), format(':funcid %s ', call.new_form), call.rule;
+    EXECUTE format('UPDATE %1$s SET %2$I = replace(%2$I::text, $1, $2)::pg_node_tree WHERE oid = $3 RETURNING %3$I',
+      call.catalog, call.expression, call.table_column)
+    INTO relation USING format(':funcid %s ', call.old_form), format(':funcid %s ', call.new_form), call.objid;
     DROP CAST (text AS pg_node_tree);
-    UPDATE pg_depend SET refobjid = call.new_form WHERE classid = 'pg_rewrite'::regclass AND objid = call.rule
+    UPDATE pg_depend SET refobjid = call.new_form WHERE classid = call.catalog AND objid = call.objid
       AND refclassid = 'pg_proc'::regclass AND refobjid = call.old_form;
-    -- This makes connections read the rule again.
-    UPDATE pg_class SET relhasrules = true WHERE oid = call.ev_class;
+    -- This changes nothing, but makes connections read the expression again.
+    UPDATE pg_class SET relkind = relkind WHERE oid = relation;
   END LOOP;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.rebind_rules IS 'points users'' rules at the forms of functions that stay';
+COMMENT ON FUNCTION snowflake_internal.rebind_rules IS
+  'points users'' rules, policies, constraints, defaults and triggers at the forms of functions that stay';
 
 -- ALTER EXTENSION ... SET SCHEMA refuses an extension that has members in two schemas.
 CREATE OR REPLACE FUNCTION snowflake_internal.begin_move(target regnamespace) RETURNS void
