@@ -68,5 +68,7 @@ case $schema in
 esac
 names=$(plain_script | grep -oE "(@extschema@\\.|\\(')(_?snowflake_[a-z0-9_]+|node_registry)" |
   sed -E "s/.*[.']//" | sort -u | paste -s -d , -)
-plain_script | with_presets |
+relations=$(plain_script | grep -oE 'CREATE [A-Z ]*(TABLE|SEQUENCE|VIEW|TYPE|DOMAIN) @extschema@\.[a-z0-9_]+' |
+  sed 's/.*\.//' | sort -u | paste -s -d , -)
+plain_script | with_presets | sed "s|@relations@|{$relations}|" |
   sed -e "s|@extschema@|$schema|g" -e "s|@version@|$version|g" -e "s|@names@|{$names}|" -e 's| *@writes@||'

@@ -48,4 +48,14 @@ for my $database (qw(shop restored)) {
     is($server->differences('fresh', $database), '', "$database has the objects and rights of a fresh one");
 }
 
+$server->sql('CREATE DATABASE shared OWNER owner');
+my @shared = ('shared', role => 'owner');
+$server->sql(slurp_file("$ENV{SNOWFLAKE_WORK}/sources-1.1/snowflake-plain.sql") . q{
+    CREATE FUNCTION snowflake._snowflake_parse(id text) RETURNS bigint RETURN id::bigint;
+    CREATE SCHEMA apps; GRANT ALL ON SCHEMA apps TO app}, @shared);
+$server->sql(q{CREATE VIEW apps.plan AS SELECT * FROM snowflake.snowflake_adopt('pg_class', 'id'::name, true)}, 'shared', role => 'app');
+like($server->error($script, @shared), qr/2BP01.*view apps.plan.*HINT: +Drop .* again/s, q{another role's view that is in the way is named});
+$server->sql("DROP VIEW apps.plan; $script", @shared);
+is($server->error(q{SELECT snowflake._snowflake_parse('1')}, 'shared', role => 'app'), '', q{the owner's function is not taken for a helper});
+
 done_testing();

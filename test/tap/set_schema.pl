@@ -48,6 +48,13 @@ for my $database (sort keys %fresh) {
         '', 'and moves back');
 }
 
+my @plain = ('plain', role => 'owner');
+$server->sql('GRANT INSERT ON orders TO shard; CREATE SCHEMA ids; CREATE SCHEMA private; CREATE TABLE private.t ()', @plain);
+like($server->error(q{BEGIN; SELECT snowflake.snowflake_set_schema('private'); ROLLBACK}, @plain), qr/42501.*GRANT USAGE ON SCHEMA private TO PUBLIC/s,
+    q{a closed schema with the user's objects is neither opened nor moved to});
+$server->sql(q{SELECT snowflake.snowflake_set_schema('ids')}, @plain);
+is($server->error('INSERT INTO orders DEFAULT VALUES', 'plain', role => 'shard'), '', q{other roles' inserts go on in a schema that was made beforehand});
+
 $server->restart;
 my $now = $server->sql('SELECT now()');
 $server->await_id('member');

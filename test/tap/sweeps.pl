@@ -40,6 +40,10 @@ $server->sql('GRANT ALL ON ALL TABLES IN SCHEMA public TO app', $db);
 like($server->error('CREATE TABLE spy (name text COLLATE "C", day bigint, FOREIGN KEY (name, day) REFERENCES snowflake_counter_days ON DELETE CASCADE)', $db, @APP),
     qr/42501: constraint .* lets another role into table/, 'a blanket grant does not allow a foreign key that the keeper would follow');
 is($server->error('CREATE TABLE machines (node integer REFERENCES node_registry ON DELETE CASCADE)', $db, @APP), '', 'node_registry can still be referenced');
+my $FROM_OURS = 'CREATE CONSTRAINT TRIGGER x AFTER INSERT ON machines FROM public.node_registry FOR EACH ROW EXECUTE FUNCTION public.my_trigger()';
+$server->sql("GRANT CREATE ON DATABASE $db TO app");
+like($server->error("BEGIN; $_$FROM_OURS; ROLLBACK", $db, @APP), qr/42501: trigger x .* lets another role into table/, 'but not by a trigger')
+  for '', 'CREATE SCHEMA own CREATE TABLE machines () ';
 $server->sql('REVOKE ALL ON ALL FUNCTIONS IN SCHEMA public FROM PUBLIC', $db);
 is($server->error('CREATE TABLE plain (n integer); CREATE TRIGGER t BEFORE INSERT ON plain EXECUTE FUNCTION my_trigger()', $db, @APP), '', 'a blanket REVOKE stops no DDL');
 $server->sql('REVOKE SELECT ON pg_roles FROM PUBLIC', $db);
@@ -60,6 +64,11 @@ is($server->error(q{
     GRANT CREATE ON SCHEMA t TO app; SET ROLE app; CREATE TABLE t.blind (n int); CREATE DOMAIN t.blind_too AS int}, $db),
     '', q{other people's DDL is left alone});
 like($server->error('ALTER TABLE node_registry DISABLE TRIGGER ALL', $db), qr/42883.*after_ddl/, 'and ours is not');
+
+$server->sql('CREATE DATABASE typed');
+$server->sql('ALTER DEFAULT PRIVILEGES GRANT ALL ON TYPES TO app; ALTER DEFAULT PRIVILEGES REVOKE ALL ON TYPES FROM PUBLIC;
+    CREATE EXTENSION snowflake', 'typed');
+is_deeply([ $server->dump_of('typed') =~ /^(?:GRANT|REVOKE) .* ON TYPE .*/gm ], [], 'default privileges on types leave none of ours in a dump');
 
 $db = new_database('reowned');
 $server->sql(each_table('ALTER TABLE %s OWNER TO app') . q{

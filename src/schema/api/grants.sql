@@ -149,16 +149,14 @@ BEGIN
       snowflake_internal.nextval_for_copy, snowflake_internal.read_status
     TO PUBLIC;
   ELSE
-    IF NOT has_schema_privilege('public', snowflake_internal.own_schema(), 'USAGE') THEN
-      EXECUTE format('GRANT USAGE ON SCHEMA %s TO PUBLIC', snowflake_internal.own_schema());
-    END IF;
+    PERFORM snowflake_internal.open_schema(snowflake_internal.own_schema());
     -- The fast path runs with its caller's rights. USAGE can only draw: setting a sequence takes UPDATE.
     GRANT USAGE ON SEQUENCE @extschema@._snowflake_counter TO PUBLIC;
     -- The rest can be read so that any role can dump the database.
     GRANT SELECT ON @extschema@.snowflake_settings, @extschema@.snowflake_claim, @extschema@.snowflake_segment_registries,
       @extschema@._snowflake_locks, @extschema@._snowflake_configuration, @extschema@._snowflake_counter,
       @extschema@._snowflake_shift, @extschema@._snowflake_held, @extschema@._snowflake_stamp,
-      @extschema@._snowflake_checkpoints
+      @extschema@._snowflake_checkpoints, @extschema@._snowflake_rights
     TO PUBLIC;
     GRANT EXECUTE ON FUNCTION @extschema@.snowflake_configure(text, anycompatible),
       @extschema@._snowflake_current_fields, @extschema@._snowflake_plain_version

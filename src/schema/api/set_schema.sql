@@ -11,6 +11,7 @@ DECLARE
   functions oid[] := snowflake_internal.members_in('pg_proc');
   target regnamespace;
   statement text;
+  shut_out text;
 BEGIN
   PERFORM snowflake_internal.check_owner('snowflake_set_schema');
   IF (schema ~ '^[^"''$\\%@[:cntrl:]]+$' AND schema !~ '^(pg_|snowflake_internal$)') IS NOT TRUE THEN
@@ -26,6 +27,16 @@ BEGIN
     RETURN;
   END IF;
   PERFORM snowflake_internal.begin_move(target);
+  PERFORM snowflake_internal.open_schema(target);
+  SELECT string_agg(snowflake_internal.grantee(a.grantee), ', ') INTO shut_out
+  FROM pg_namespace n, aclexplode(n.nspacl) a
+  WHERE n.oid = source AND a.privilege_type = 'USAGE' AND a.grantee <> n.nspowner
+    AND NOT has_schema_privilege(a.grantee, target, 'USAGE');
+  IF shut_out IS NOT NULL THEN
+    RAISE insufficient_privilege USING MESSAGE = format('%s could not use snowflake in schema %s', shut_out, target),
+      DETAIL = 'Only a schema that holds nothing of yours is opened for you.',
+      HINT = format('Choose a new schema, or first run GRANT USAGE ON SCHEMA %s TO %s.', target, shut_out);
+  END IF;
 
   -- A table's row type and a type's array follow their parents. The plain edition's operators may be in
   -- the target already.
