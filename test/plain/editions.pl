@@ -85,6 +85,7 @@ my $STORED = q{
     SELECT snowflake_current_layout(), name, mark, users FROM snowflake_segments; TABLE snowflake_counter_days;
     SELECT *, obj_description(tableoid), has_function_privilege('app', 'snowflake_heartbeat'::regproc, 'EXECUTE') FROM snowflake_of_our_own};
 my @second = Plain::database($managed, 'second');
+$own->sql('ALTER TABLE invoices ALTER n DROP DEFAULT, ALTER slug DROP DEFAULT', $first);
 is(move($own->connstr($first), $managed->connstr('second') . ' user=owner'), '', 'a dump moves to the plain edition');
 is($managed->sql($STORED, @second), $own->sql($STORED, $first), 'with every table, the history and the layout');
 like($managed->error($INSERT, @second), qr/55000/, 'and makes no id until it is claimed');
@@ -110,6 +111,7 @@ is(move($managed->connstr('second') . ' user=owner', $own->connstr($third)), '',
 is($own->sql($STORED, $third), $managed->sql($STORED, @second), 'with all of it');
 
 # A subscriber. Its own registry stays its own.
+$own->sql(q{ALTER TABLE invoices ALTER n SET DEFAULT snowflake_segment_nextval('invoices'), ALTER slug SET DEFAULT snowflake_public_id()}, $third);
 $own->sql("SELECT snowflake_claim_node(3); $INSERT CREATE PUBLICATION everything FOR ALL TABLES", $third);
 my @follower = Plain::database($managed, 'follower');
 $managed->sql(q{SELECT snowflake_set_layout('twitter'), snowflake_claim_node(3, holder => 'follower')}, @follower);
