@@ -25,7 +25,8 @@ sub of {
         make_path("$root$directory");
         Job->start([ qw(rsync -rlpt --exclude snowflake* --exclude bitcode), "$directory/", "$root$directory/" ])->output;
     }
-    my $self = bless { root => $root, prefix => $root . dirname($directories[0]) }, $class;
+    my ($bin, $lib, $share) = map { "$root$_" } @directories;
+    my $self = bless { root => $root, prefix => dirname($bin), lib => $lib, share => $share }, $class;
     $self->install($version);
     return $self;
 }
@@ -37,9 +38,21 @@ sub install {
     return;
 }
 
+# conda-forge's server keeps the directories that it was installed in, wherever it is copied to.
+# From PostgreSQL 18 on it can be told others.
+sub _paths {
+    my ($self) = @_;
+    my ($major) = Job->start([ "$self->{prefix}/bin/postgres", '--version' ])->output =~ /(\d+)/;
+    return $major < 18 ? '' : "extension_control_path = '$self->{share}'\ndynamic_library_path = '$self->{lib}'\n";
+}
+
 sub launch {
     my ($self, $name, %options) = @_;
-    return Server->launch($name, %options, install_path => $self->{prefix});
+    my $server = Server->launch($name, %options, install_path => $self->{prefix}, conf => $self->_paths . ($options{conf} // ''));
+    my ($wanted) = PostgreSQL::Test::Utils::slurp_file("$self->{share}/extension/snowflake.control") =~ /default_version = '(.*)'/;
+    my $found = $server->sql(q{SELECT default_version FROM pg_available_extensions WHERE name = 'snowflake'});
+    die "the server has version $found, and not its copy's $wanted\n" if $found ne $wanted;
+    return $server;
 }
 
 1;
