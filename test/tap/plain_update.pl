@@ -26,7 +26,8 @@ $server->sql(slurp_file("$ENV{SNOWFLAKE_WORK}/sources-1.1/snowflake-plain.sql") 
     GRANT EXECUTE ON FUNCTION snowflake_heartbeat, snowflake_adopt(regclass, name, boolean) TO app}, @owner);
 
 my $STORED = q{
-    TABLE explained; TABLE snowflake_history ORDER BY valid_from, node_id; TABLE snowflake_settings ORDER BY name;
+    TABLE explained; TABLE snowflake_history ORDER BY valid_from, node_id;
+    SELECT * FROM snowflake_settings WHERE name <> 'max_clock_jump' ORDER BY name;
     SELECT snowflake_current_layout(), name, mark FROM snowflake_segments; SELECT count(*) FROM plan WHERE rewrites};
 my $CLAIM = 'SELECT state, node_id, pool, lanes FROM snowflake_status';
 my ($stored, $claim) = map { $server->sql($_, @owner) } $STORED, $CLAIM;
