@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "extension/pg/catalog.hpp"
+#include "extension/pg/conninfo_cipher.hpp"
 #include "extension/pg/settings.hpp"
 #include "extension/pg/values.hpp"
 
@@ -62,10 +63,15 @@ std::optional<Claim> read_claim() {
     return std::nullopt;
   }
   const Row& row = *found;
+  const std::optional<const char*> conninfo = decrypt_conninfo(row.text("registry"));
+  // A claim whose key is gone is void, so that it can be made again.
+  if (!conninfo) {
+    return std::nullopt;
+  }
   return Claim{.id = DatumGetInt64(*row["claim_id"]),
                .node = row.text("node_id"),
                .pool = row.text("pool"),
-               .conninfo = row.text("registry"),
+               .conninfo = *conninfo,
                .holder = row.text("holder"),
                .lease = to_micros(DatumGetIntervalP(*row["lease"])),
                .lanes = DatumGetInt32(*row["lanes"])};
@@ -103,8 +109,8 @@ Claim write_claim(Claim claim) {
       " (database_oid, claim_id, node_id, pool, registry, holder, lease, lanes)"
       " VALUES ($1::oid, $2::int8, $3::int4, $4::int4range, $5, $6, $7::interval,"
       " $8::int4)",
-      {to_text(MyDatabaseId), to_text(claim.id), claim.node, claim.pool, claim.conninfo,
-       claim.holder, to_text(claim.lease), to_text(claim.lanes)});
+      {to_text(MyDatabaseId), to_text(claim.id), claim.node, claim.pool,
+       encrypt_conninfo(claim.conninfo), claim.holder, to_text(claim.lease), to_text(claim.lanes)});
   return claim;
 }
 

@@ -1,12 +1,15 @@
 // snowflake_set_segment_registries(). Independent registries give different values only while each
 // has a remainder of its own, which holds for every registry that the segment ever drew from.
 
+#include "extension/pg/conninfo_cipher.hpp"
 #include "extension/pg/rights.hpp"
 #include "extension/pg/secrets.hpp"
 #include "extension/pg/values.hpp"
 #include "extension/segments/source.hpp"
 
 extern "C" {
+#include "catalog/pg_type.h"
+#include "utils/array.h"
 #include "utils/fmgroids.h"
 }
 
@@ -52,7 +55,8 @@ bool has_entry(std::span<const char*> conninfos, const char* wanted) {
 // gone for good can still be taken off a list that gains nothing.
 void add_unrecorded(Remainders& used, const SourceName& name, std::span<const char*> wanted) {
   const std::optional<Row> list = read_row("snowflake_segment_registries", name.data());
-  const std::span<const char*> old = list ? to_texts(*(*list)["registries"]) : wanted.first(0);
+  const std::span<const char*> old =
+      list ? decrypt_conninfos(*(*list)["registries"]) : wanted.first(0);
   if (std::ranges::all_of(wanted, [&](const char* entry) { return has_entry(old, entry); })) {
     return;
   }
@@ -76,6 +80,16 @@ Remainders used_so_far(const SourceName& name, const Row& segment, std::span<con
     used.take(segment.text("remainder"), segment.text("id"));
   }
   return used;
+}
+
+// A text[], as text.
+const char* encrypted_list(std::span<const char*> conninfos) {
+  ArrayBuildState* list = initArrayResult(TEXTOID, CurrentMemoryContext, false);
+  for (const char* conninfo : conninfos) {
+    const Column stored = text_column(encrypt_conninfo(conninfo));
+    accumArrayResult(list, stored.value_or(0), !stored, TEXTOID, CurrentMemoryContext);
+  }
+  return OidOutputFunctionCall(F_ARRAY_OUT, makeArrayResult(list, CurrentMemoryContext));
 }
 
 void set_registries(const SourceName& name, Datum array) {
@@ -106,7 +120,7 @@ void set_registries(const SourceName& name, Datum array) {
   query_here(
       "INSERT INTO @.snowflake_segment_registries VALUES ($1, $2::text[])"
       " ON CONFLICT (name) DO UPDATE SET registries = excluded.registries",
-      {name.data(), OidOutputFunctionCall(F_ARRAY_OUT, array)});
+      {name.data(), encrypted_list(conninfos)});
   query_here(
       "INSERT INTO @.snowflake_segment_remainders VALUES ($1, string_to_array($2, ','), "
       "$3::jsonb)"

@@ -2,6 +2,7 @@
 
 #include "extension/lease/claim_row.hpp"
 #include "extension/lease/claiming_transaction.hpp"
+#include "extension/pg/conninfo_cipher.hpp"
 #include "extension/pg/values.hpp"
 #include "extension/segments/uncommitted.hpp"
 #include "protocol/statements.hpp"
@@ -61,7 +62,7 @@ Source defined_source(SourceKey key) {
     if (!list) {
       refuse_unreachable(key.name, "snowflake_set_segment_registries()");
     }
-    source.registries = to_registries(to_texts(*(*list)["registries"]));
+    source.registries = to_registries(decrypt_conninfos(*(*list)["registries"]));
     if (const std::optional<Row> remainders = find_remainders(key.name)) {
       source.segment_ids = to_texts(*(*remainders)["listed"]);
     }
@@ -167,11 +168,16 @@ Range reserve_from(const Registry& registry, const Source& source, std::int64_t 
   const bool is_counter = source.key.is_counter();
   Rows range;
   if (installation().catalog == Catalog::kCurrent) {
-    range = is_counter ? registry.query(protocol::kReserveCount, {name, day, to_text(count), to_text(seen)})
-                       : registry.query(protocol::kReserve, {name, id, to_text(count), flag_text(all_or_none), to_text(seen)});
+    range =
+        is_counter
+            ? registry.query(protocol::kReserveCount, {name, day, to_text(count), to_text(seen)})
+            : registry.query(protocol::kReserve,
+                             {name, id, to_text(count), flag_text(all_or_none), to_text(seen)});
   } else {
-    range = is_counter ? registry.query(protocol::kReserveCountBeforeUpdate, {name, day, to_text(count)})
-                       : registry.query(protocol::kReserveBeforeUpdate, {name, id, to_text(count), flag_text(all_or_none)});
+    range = is_counter
+                ? registry.query(protocol::kReserveCountBeforeUpdate, {name, day, to_text(count)})
+                : registry.query(protocol::kReserveBeforeUpdate,
+                                 {name, id, to_text(count), flag_text(all_or_none)});
   }
   return {range.integer(0), range.integer(1), range.integer(2)};
 }
