@@ -25,14 +25,14 @@ sub status {
 }
 
 $server->sql('SELECT snowflake_claim_node()');
-like(checkup(), qr/\Awarning\|the keeper may find no worker slot.*to 12 or more[^\n]*\z/, 'by default, parallel queries can take every worker slot');
-like(status(), qr/^state: +active\n.*^warning: the keeper.*^remedy: Set/ms, 'snowflake-bootstrap status prints that, and succeeds');
-is(decode_json(status('--json'))->{checkup}[0]{severity}, 'warning', 'in JSON too');
-$server->append_conf('postgresql.conf', 'max_worker_processes = 12');
-$server->restart;
 $server->await_id;
-is(checkup(), '', 'a healthy database has no rows');
+is(checkup(), '', 'a healthy database has no rows under the default settings');
 is_deeply(decode_json(status('--json'))->{checkup}, [], 'nor has its JSON');
+
+$server->sql('CREATE PUBLICATION p FOR ALL TABLES');
+like(status(), qr/^state: +active\n.*^warning: publication.*^remedy: Install/ms, 'snowflake-bootstrap status prints a warning, and succeeds');
+is(decode_json(status('--json'))->{checkup}[0]{severity}, 'warning', 'in JSON too');
+$server->sql('DROP PUBLICATION p');
 
 finds('warning\|publication "p"', 'CREATE PUBLICATION p FOR TABLE node_registry', 'DROP PUBLICATION p');
 finds('warning\|event trigger snowflake_guard', 'ALTER EVENT TRIGGER snowflake_guard DISABLE', 'ALTER EVENT TRIGGER snowflake_guard ENABLE ALWAYS');
@@ -90,5 +90,25 @@ $server->sql('CREATE DATABASE not_updated');
 $server->sql(q{CREATE EXTENSION snowflake VERSION '1.1'; SELECT snowflake_claim_node()}, 'not_updated');
 my $old = Job->start([ qw(snowflake-bootstrap status -d), $server->connstr('not_updated') ]);
 like($old->output . $old->stderr, qr/\Astate: +active/, 'status works before the update');
+
+# Two databases that had one node id at one time, and whose data were merged.
+my %ids;
+for my $name (qw(east west)) {
+    $server->sql("CREATE DATABASE $name");
+    $server->sql("CREATE EXTENSION snowflake; SELECT snowflake_claim_node(1, holder => '$name', lease => '1 h')", $name);
+}
+$ids{$_} = $server->await_id($_) for qw(east west);
+$server->sql('SELECT snowflake_release_node()', $_) for qw(east west);
+my %data = map { $_ => $server->dump_of($_, '--data-only') } qw(east west);
+$server->sql($data{east}, 'east');
+is(checkup('east'), '', 'a lease that is restored over itself overlaps nothing');
+for my $merge ([qw(east west)], [qw(west east)]) {
+    my ($target, $source) = @$merge;
+    $server->sql($data{$source}, $target);
+    is($server->sql("SELECT verdict, holder FROM snowflake_explain($ids{east})", $target), 'conflict|east, west', "$target explains the conflict");
+    like(checkup($target), qr/\Awarning\|leases overlap on 1 node id.*node id 1, held by east, west[^\n]*\z/, 'and its checkup finds it');
+}
+$server->sql(q{SELECT snowflake_prune_history('infinity')}, 'east');
+is(checkup('east'), '', 'until the history is pruned');
 
 done_testing();

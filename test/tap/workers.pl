@@ -34,11 +34,21 @@ $server->restart;
 my ($query, $gate) = take_all_slots(4);
 like($server->error('SET snowflake.wait_timeout = 100; SELECT snowflake_nextval()'), qr/53400.*shared_preload_libraries/s,
     'with every slot taken, the error names the cure');
+like($server->sql('SELECT * FROM snowflake_checkup()'), qr/\Awarning\|no keeper can start.*shared_preload_libraries/, 'and so does the checkup');
 my $caller = $server->spawn(q{SET snowflake.wait_timeout = '3min'; SELECT snowflake_nextval()});
 $server->await(q{SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event_type = 'Extension' AND now() - query_start > '2 s'});
 $gate->quit;
 is($caller->error, '', 'and it comes only after all of wait_timeout');
 $query->output;
+($query, $gate) = take_all_slots(3);
+is($server->sql('SELECT * FROM snowflake_checkup()'), '', 'which is quiet when queries take only the slots that the keeper leaves');
+$gate->quit;
+$query->output;
+
+$server->append_conf('postgresql.conf', 'max_worker_processes = 0');
+$server->restart;
+like($server->sql('SELECT * FROM snowflake_checkup()'), qr/\Aerror\|no keeper can start/, 'with no slot at all, that is an error');
+$server->append_conf('postgresql.conf', 'max_worker_processes = 4');
 
 $server->append_conf('postgresql.conf', 'shared_preload_libraries = snowflake');
 $server->restart;

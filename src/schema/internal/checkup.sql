@@ -85,6 +85,37 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.check_lease IS
   'checks the claim, the heartbeat and the layout''s expiry';
 
+-- One registry grants no overlap, but a data-only restore can bring another's history. It can also bring
+-- a second record of one lease. Each lease is compared only with the latest end before it, because a
+-- join of the history with itself would take quadratic time.
+CREATE OR REPLACE FUNCTION snowflake_internal.check_history()
+  RETURNS TABLE (severity text, problem text, remedy text)
+  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  WITH lease AS MATERIALIZED (
+    SELECT h.node_id, h.valid_from, h.holder, max(h.valid_until) AS valid_until FROM @extschema@.snowflake_history h
+    -- A pruned row also spans the gaps between its leases.
+    WHERE h.valid_from < h.valid_until AND (h.holder, h.host) IS DISTINCT FROM ('pruned history', NULL)
+    GROUP BY h.node_id, h.valid_from, h.holder, h.host
+  ), overlap AS (
+    SELECT * FROM (
+      SELECT l.node_id, l.valid_from, max(l.valid_until) OVER (PARTITION BY l.node_id ORDER BY l.valid_from
+        ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS earlier_end
+      FROM lease l
+    ) l WHERE l.valid_from < l.earlier_end
+  )
+  SELECT 'warning', format('leases overlap on %s node id(s), last from %s on node id %s, held by %s',
+      (SELECT count(DISTINCT o.node_id) FROM overlap o), latest.valid_from, latest.node_id, (
+        SELECT string_agg(l.holder, ', ' ORDER BY l.valid_from, l.holder) FROM lease l
+        WHERE l.node_id = latest.node_id AND l.valid_from <= latest.valid_from AND l.valid_until > latest.valid_from)),
+    'Look for repeated ids with snowflake_duplicates(), and give the holders one registry or disjoint pools. '
+      'Then snowflake_prune_history() can forget those leases.'
+  FROM (SELECT * FROM overlap o ORDER BY o.valid_from DESC, o.node_id LIMIT 1) latest;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.check_history IS 'checks that no two leases had one node id at one time';
+
 CREATE OR REPLACE FUNCTION snowflake_internal.check_registry(status @extschema@.snowflake_status)
   RETURNS TABLE (severity text, problem text, remedy text)
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -128,8 +159,10 @@ BEGIN
   FROM @extschema@.snowflake_segment_definitions d
   WHERE CASE WHEN d.is_listed
     THEN NOT EXISTS (SELECT FROM @extschema@.snowflake_segment_registries r WHERE r.name = d.name)
-    ELSE d.is_shared AND status.registry IS NULL END;
+    ELSE d.is_shared AND status.registry IS NULL END
+  UNION ALL
+  SELECT * FROM snowflake_internal.check_history();
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.check_registry IS
-  'checks that the registry has node ids and names to give';
+  'checks that the registry has node ids and names to give, and a sound history';

@@ -32,27 +32,21 @@ CREATE OR REPLACE FUNCTION snowflake_internal.check_workers()
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   slots integer := current_setting('max_worker_processes')::integer;
-  -- Not what this session has SET.
-  parallel integer := (SELECT s.reset_val::integer FROM pg_settings s WHERE s.name = 'max_parallel_workers');
-  others bigint := (
-    SELECT count(*) FROM pg_stat_activity a
-    WHERE a.backend_type !~ ('^(snowflake|parallel worker|client|auto|wal|archiver|background writer'
+  workers text[] := ARRAY(
+    SELECT a.backend_type FROM pg_stat_activity a
+    WHERE a.backend_type !~ ('^(client|auto|wal|archiver|background writer'
       '|checkpointer|startup|io worker|slotsync|standalone|not init)'));
 BEGIN
-  IF slots = 0 OR parallel + others >= slots
-    AND current_setting('shared_preload_libraries') !~ '(^|[\s,"/])snowflake(\.so)?($|[\s,"])'
-  THEN
+  -- One keeper's slot is enough, since databases take turns in it.
+  IF cardinality(workers) >= slots AND 'snowflake keeper' <> ALL (workers) THEN
     RETURN QUERY SELECT CASE slots WHEN 0 THEN 'error' ELSE 'warning' END,
-      format('the keeper may find no worker slot: max_worker_processes is %s, max_parallel_workers '
-        'is %s and other workers use %s', slots, parallel, others),
-      format('Set max_worker_processes to %s or more%s. Then restart the server.',
-        parallel + others + current_setting('snowflake.max_keepers')::integer,
+      format('no keeper can start: max_worker_processes is %s, and no slot is free', slots),
+      format('Raise max_worker_processes%s. Then restart the server.',
         CASE WHEN slots > 0 THEN ', or add snowflake to shared_preload_libraries' END);
   END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.check_workers IS
-  'checks that parallel queries leave a worker slot for the keeper';
+COMMENT ON FUNCTION snowflake_internal.check_workers IS 'checks that a keeper has a worker slot, or can get one';
 
 -- A dump has the layout as a row, and may load it after the rows that a constraint decodes.
 CREATE OR REPLACE FUNCTION snowflake_internal.layout_checks(constraints oid[])
