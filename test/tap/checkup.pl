@@ -41,7 +41,7 @@ finds('error\|table public.snowflake_segment_marks has changed its owner',
     'ALTER EVENT TRIGGER snowflake_repair ENABLE ALWAYS; ALTER TABLE snowflake_segment_marks OWNER TO CURRENT_USER');
 finds('warning\|setting snowflake.node, for role watcher, is unknown', 'ALTER ROLE watcher SET snowflake.node = 1', 'ALTER ROLE watcher RESET ALL');
 finds('warning\|this registry is closed', 'SELECT snowflake_close_registry()', q{SELECT snowflake_close_registry('0')});
-finds('warning\|8000 of 10000 counter names', q{INSERT INTO snowflake_counter_days SELECT n, 1, 1 FROM generate_series(1, 8000) n}, 'SELECT snowflake_forget_counters()');
+finds('warning\|8000 of 10000 counter names', q{SET snowflake.own_write = on; INSERT INTO snowflake_counter_days SELECT n, 1, 1 FROM generate_series(1, 8000) n}, 'SELECT snowflake_forget_counters()');
 finds('error\|this database has not claimed', 'CREATE TABLE t (id bigint DEFAULT snowflake_id()); SELECT snowflake_release_node()', 'SELECT snowflake_claim_node()');
 finds('warning\|pool \[10,15\) has 4 of its 5',
     q{SELECT snowflake_claim_node(pool => '[10,15)'); SELECT snowflake_acquire_lease('p', pool => '[10,15)', lease => '1 h') FROM generate_series(1, 3)},

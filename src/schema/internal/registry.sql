@@ -39,6 +39,7 @@ BEGIN
   INSERT INTO @extschema@.snowflake_registry_settings AS s (layout, has_joined)
   VALUES (layout, joining)
   ON CONFLICT (only_row) DO UPDATE SET layout = excluded.layout, has_joined = excluded.has_joined;
+  PERFORM snowflake_internal.keep_layout(layout) WHERE snowflake_internal.is_extension();
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.store_layout IS 'sets the layout unless it is frozen';

@@ -73,6 +73,7 @@ BEGIN
       DETAIL = format('The dump has %L, and this database has %L.', wanted, chosen),
       HINT = 'Restore into a database that was given the same layout before its first claim.';
   END IF;
+  PERFORM snowflake_internal.keep_layout(wanted::@extschema@.snowflake_layout);
   UPDATE @extschema@.snowflake_registry_settings s SET layout = coalesce(s.layout, restored.layout),
     has_joined = s.has_joined OR restored.has_joined,
     closed_until = greatest(s.closed_until, restored.closed_until);
