@@ -89,7 +89,7 @@ inline constexpr const char* kRelease =
     "SELECT @.snowflake_release_lease($1::pg_catalog.uuid, $2::pg_catalog.timestamptz)"
     " WHERE @._snowflake_beat($1::pg_catalog.uuid, $3::pg_catalog.int8, $4::pg_catalog.int8, true)";
 
-// For a database's own registry, which a copy of its memory would not share, and before the update.
+// For a claiming transaction, for a database's own registry, and before the update.
 inline constexpr const char* kHeartbeatWithoutBeat =
     "SELECT @._snowflake_micros(@._snowflake_heartbeat_if_current($1::pg_catalog.uuid,"
     " $2::pg_catalog.timestamptz))";

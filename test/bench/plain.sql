@@ -19,3 +19,7 @@ BEGIN
   id := id | count;
 END
 $$;
+
+-- The least that any default in PL/pgSQL costs a new connection.
+CREATE FUNCTION just_nextval() RETURNS bigint LANGUAGE plpgsql AS 'BEGIN RETURN nextval(''plain''); END';
+CREATE TABLE empty_function (id bigint PRIMARY KEY DEFAULT just_nextval(), item integer);

@@ -18,9 +18,9 @@ sub refuses {
 refuses($NODE, qr/55000.*has not claimed/, @app);
 $server->sql('BEGIN; SELECT snowflake_claim_node(3), snowflake_nextval(); ROLLBACK', @owner);
 refuses($NODE, qr/55000/, @app);
-is($server->sql(q{SELECT snowflake_claim_node(pool => '[3,9)', holder => 'shop-1') FROM generate_series(1, 2)}, @owner),
+is($server->sql(q{SELECT snowflake_claim_node(pool => '[3,4)', holder => 'shop-1') FROM generate_series(1, 2)}, @owner),
     "3\n3", 'a claim can be repeated');
-is($server->status('state, node_id, holder, pool, (SELECT count(*) FROM snowflake_history)', @app), 'active|3|shop-1|[3,9)|1', 'status');
+is($server->status('state, node_id, holder, pool, (SELECT count(*) FROM snowflake_history)', @app), 'active|3|shop-1|[3,4)|1', 'status');
 is($server->sql('SELECT verdict, holder FROM snowflake_explain(snowflake_id())', @owner), 'leased|shop-1', 'its ids are leased');
 refuses($_, qr/55006/, @owner) for q{SELECT snowflake_acquire_lease('other', 3)}, 'SELECT snowflake_revoke_lease(3)', 'TRUNCATE node_registry';
 refuses($_, qr/0A000.*HINT/s, @owner)
@@ -61,7 +61,7 @@ $session->quit;
 
 is($server->sql(q{
     CREATE TABLE old AS SELECT NULL::bigint AS id, timestamptz '2025-01-01' AS at FROM generate_series(1, 3);
-    SELECT snowflake_backfill('old', 'id', 'at', '[50,60)'); SELECT node_id, verdict, ids FROM snowflake_audit('old', 'id')}, @owner),
+    SELECT snowflake_backfill('old', 'id', 'at', '[58,60)'); SELECT node_id, verdict, ids FROM snowflake_audit('old', 'id')}, @owner),
     "3\n59|leased|3", 'a backfill gets a lease on the past');
 
 $server->sql(q{

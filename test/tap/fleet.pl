@@ -71,9 +71,9 @@ is($registry->sql('SELECT released_at IS NOT NULL FROM node_registry WHERE node_
 
 $shards[0]->sql('CREATE DATABASE migrated');
 is( $shards[0]->sql(qq{
-        BEGIN; CREATE EXTENSION snowflake; SELECT snowflake_claim_node(1, registry => $conninfo, lease => '1 s');
-        SELECT snowflake_nextval() > 0; SELECT pg_sleep(1.1); SELECT snowflake_node(snowflake_nextval()); COMMIT;
+        BEGIN; CREATE EXTENSION snowflake; SELECT snowflake_claim_node(registry => $conninfo, lease => '1 s') > 0;
+        SELECT snowflake_nextval() > 0; SELECT pg_sleep(1.1); SELECT snowflake_nextval() > 0; COMMIT;
         SELECT verdict FROM snowflake_explain(snowflake_currval())}, 'migrated'),
-    "1\nt\n\n1\nleased", 'a migration joins and outlasts its lease in one transaction');
+    "t\nt\n\nt\nleased", 'a migration joins and outlasts its lease in one transaction');
 
 done_testing();

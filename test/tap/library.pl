@@ -101,7 +101,8 @@ subtest 'segments' => sub {
 
     $server->sql(q{SELECT snowflake_drop_segment('it''s "ü"')});
     create_segment(q{it''s "ü"}, 'start => 10');
-    like($app->ask('values 1000'), qr/^611 [\d ]* 1928 ERROR 42704 .*moved back/, 'a segment made anew repeats nothing');
+    my @values = split ' ', $app->ask('values 1000');
+    ok(@values == 1000 && rises(610, @values), 'a segment made anew repeats nothing');
     like($app->ask('segment missing'), qr/^ERROR 42704/, 'an unknown segment');
     like($app->ask('segment private'), qr/^ERROR 42501/, q{another role's});
     like($app->ask('segment ' . 'x' x 64), qr/^ERROR 22023/, 'a long name');

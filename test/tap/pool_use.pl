@@ -10,6 +10,17 @@ my $NODE   = 'SELECT snowflake_node(snowflake_nextval())';
 is($server->sql("SELECT snowflake_claim_node($_) > 0; SELECT lease FROM snowflake_status"), "t\n00:00:10", "$_ keeps a short lease")
   for 'node_id => 500', q{pool => '[600,604)'};
 
+$server->sql('CREATE DATABASE member');
+$server->sql("CREATE EXTENSION snowflake; SELECT snowflake_claim_node(pool => '[200,202)',
+    registry => ${\$server->serve_as_registry}, lease => '1 h')", 'member');
+for my $mode (qw(smart fast smart)) {
+    my $node = $server->sql($NODE, 'member');
+    $server->await(q{SELECT valid_until > now() + '50 min' FROM snowflake_status}, 'member');
+    ok($server->stop($mode), "with its registry in the same cluster, a $mode shutdown ends");
+    $server->start;
+    is($server->sql($NODE, 'member'), $node, 'and the node id comes back');
+}
+
 # Programs hold all but five node ids.
 $server->sql(q{SELECT snowflake_acquire_lease('program', n, lease => '1 h') FROM generate_series(105, 115) n});
 $server->sql(q{SELECT snowflake_claim_node(pool => '[100,116)')});
@@ -28,17 +39,6 @@ is($server->error(q{SET snowflake.wait_timeout = '1min'; SELECT snowflake_nextva
 like($server->error(q{SELECT snowflake_claim_node(node_id) FROM node_registry WHERE lease = '150 s'}), qr/55006/, 'a pin does not wait out the long window of an earlier crash');
 $server->sql(q{SELECT snowflake_claim_node(pool => '[700,702)', lease => '5 min')});
 is($server->sql(q{SELECT lease FROM node_registry WHERE node_id BETWEEN 700 AND 701}), '00:05:00', 'a lease that is asked for is not shortened');
-
-$server->sql('CREATE DATABASE member');
-$server->sql("CREATE EXTENSION snowflake; SELECT snowflake_claim_node(pool => '[200,202)',
-    registry => ${\$server->serve_as_registry}, lease => '1 h')", 'member');
-for my $mode (qw(smart fast smart)) {
-    my $node = $server->sql($NODE, 'member');
-    $server->await(q{SELECT valid_until > now() + '50 min' FROM snowflake_status}, 'member');
-    ok($server->stop($mode), "with its registry in the same cluster, a $mode shutdown ends");
-    $server->start;
-    is($server->sql($NODE, 'member'), $node, 'and the node id comes back');
-}
 
 sub restore_as {
     my ($source, $name) = @_;

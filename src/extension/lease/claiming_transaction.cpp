@@ -55,7 +55,7 @@ void flush_lease_ends(Slot& slot) {
   const std::optional<Lease> in_use = locked([&] { return slot.lease_state().lease(); });
   for (int index = 0; index < list_length(local_tokens); ++index) {
     const Token& token = *static_cast<Token*>(list_nth(local_tokens, index));
-    const bool renewed = renew_own_lease(token, std::max(asked.wall, reached)).has_value();
+    const bool renewed = renew_without_beat({}, token, std::max(asked.wall, reached)).has_value();
     if (!renewed && own_claimant(slot) && in_use->token == token) {
       ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
               errmsg("lost the lease on node id %d", in_use->grant.node),
@@ -146,7 +146,7 @@ void renew_in_transaction(Slot& slot, const Claim& claim) {
   const std::optional<Tick> until =
       claim.registry().is_local()
           ? renewed_until(lease->grant.layout, lease->grant.window.until, asked.wall, lease->length)
-          : renew_lease(slot, claim.registry(), lease->token, asked.wall);
+          : renew_without_beat(claim.registry(), lease->token, asked.wall);
   record_heartbeat(slot, lease->token, until, asked);
 }
 

@@ -41,7 +41,8 @@ Acquisition acquire_lease(const Claim& claim, Instant clock, AcquireOptions opti
       {claim.holder_name(), claim.node, claim.pool, to_text(claim.length()), to_text(claim.lanes),
        to_text(clock), host_name(), to_text(layout), flag_text(claim.registry().is_local()),
        flag_text(options.resuming), flag_text(options.accept_clock), flag_text(options.patient),
-       starts_short ? to_text(claim.id & INT32_MAX) : nullptr, flag_text(claim.lease == Micros{0})});
+       starts_short ? to_text(claim.id & INT32_MAX) : nullptr,
+       flag_text(claim.lease == Micros{0})});
   if (answer.text(1) == nullptr) {
     return {.blocked_until = answer.instant(3)};
   }
@@ -52,19 +53,24 @@ Acquisition acquire_lease(const Claim& claim, Instant clock, AcquireOptions opti
   return {Lease{read_token(answer.text(1)), grant, claim.length()}};
 }
 
-std::optional<Tick> renew_own_lease(const Token& token, Instant clock) {
-  return new_end(query_here(protocol::kHeartbeatWithoutBeat, {token_text(token), to_text(clock)}));
+std::optional<Tick> renew_without_beat(const Registry& registry, const Token& token,
+                                       Instant clock) {
+  return new_end(
+      registry.query(protocol::kHeartbeatWithoutBeat, {token_text(token), to_text(clock)}));
 }
 
-std::optional<Tick> renew_lease(Slot& slot, const Registry& registry, const Token& token, Instant clock) {
+std::optional<Tick> renew_lease(Slot& slot, const Registry& registry, const Token& token,
+                                Instant clock) {
   if (!takes_beats(registry)) {
-    return new_end(registry.query(protocol::kHeartbeatWithoutBeat, {token_text(token), to_text(clock)}));
+    return renew_without_beat(registry, token, clock);
   }
   // They change in shared memory, so that a keeper which is ended in mid-call leaves a repeat owed.
   Beats& beats = *change_lease(slot, [](LeaseState& state) { return &state.beats(); });
   // OpenSSL's generator is in the copied memory too, so the clock is mixed in.
   return beats.renew(random_integer() ^ clock.time_since_epoch().count(), [&](const Beat& beat) {
-    return new_end(registry.query(protocol::kHeartbeat, {token_text(token), to_text(clock), to_text(beat.answered), to_text(beat.sent), flag_text(beat.is_repeat)}));
+    return new_end(registry.query(protocol::kHeartbeat,
+                                  {token_text(token), to_text(clock), to_text(beat.answered),
+                                   to_text(beat.sent), flag_text(beat.is_repeat)}));
   });
 }
 
@@ -72,7 +78,8 @@ void release_lease(const Registry& registry, const PendingRelease& pending) {
   const char* token = token_text(pending.token);
   const char* unused_from = to_text(pending.unused_from);
   if (takes_beats(registry)) {
-    registry.query(protocol::kRelease, {token, unused_from, to_text(pending.beat.answered), to_text(pending.beat.sent)});
+    registry.query(protocol::kRelease, {token, unused_from, to_text(pending.beat.answered),
+                                        to_text(pending.beat.sent)});
   } else {
     registry.query(protocol::kReleaseWithoutBeat, {token, unused_from});
   }

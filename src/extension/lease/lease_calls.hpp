@@ -23,10 +23,11 @@ struct Acquisition {
 Acquisition acquire_lease(const Claim& claim, Instant clock, AcquireOptions options);
 
 // The window's new end, or nothing if the token is no longer current.
-std::optional<Tick> renew_lease(Slot& slot, const Registry& registry, const Token& token, Instant clock);
+std::optional<Tick> renew_lease(Slot& slot, const Registry& registry, const Token& token,
+                                Instant clock);
 
-// The same for any token of this database's own registry.
-std::optional<Tick> renew_own_lease(const Token& token, Instant clock);
+// The same for a claiming transaction, whose parallel workers would take each other for copies.
+std::optional<Tick> renew_without_beat(const Registry& registry, const Token& token, Instant clock);
 
 void release_lease(const Registry& registry, const PendingRelease& pending);
 

@@ -5,16 +5,18 @@
 CREATE OR REPLACE FUNCTION snowflake_internal.give_up_claim() RETURNS bigint
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
 DECLARE
+  claim @extschema@.snowflake_claim;
   first_unused bigint;
 BEGIN
   -- These change nothing, but wait for each transaction that has drawn or granted, and hold off new ones.
   ALTER SEQUENCE @extschema@._snowflake_shift OWNED BY NONE;
   ALTER SEQUENCE @extschema@._snowflake_held OWNED BY NONE;
-  first_unused := CASE WHEN snowflake_internal.has_claim() THEN snowflake_internal.first_unused_tick()
+  SELECT * INTO claim FROM @extschema@.snowflake_claim WHERE snowflake_internal.has_claim();
+  first_unused := CASE WHEN FOUND THEN snowflake_internal.first_unused_tick()
     ELSE snowflake_internal.last_tick() + 1 END;
   PERFORM snowflake_internal.record_own_lease();
   DELETE FROM @extschema@.snowflake_claim WHERE only_row;
-  PERFORM snowflake_internal.release_old_leases(first_unused);
+  PERFORM snowflake_internal.release_old_leases(claim, first_unused);
   ALTER SEQUENCE @extschema@._snowflake_stamp RESTART;
   ALTER FUNCTION snowflake_internal.planned_terms() STABLE;
   RETURN first_unused;
@@ -74,8 +76,8 @@ BEGIN
   ALTER SEQUENCE @extschema@._snowflake_counter RESTART;
   ALTER SEQUENCE @extschema@._snowflake_held RESTART;
   INSERT INTO @extschema@.snowflake_claim (database_oid, claim_id, node_id, pool, holder, lease, lanes)
-  VALUES ((snowflake_internal.this_database() >> 32 & 4294967295)::oid, snowflake_internal.this_database(), node_id, pool,
-    holder, '0', lanes)
+  VALUES (snowflake_internal.this_database(),
+    '@extschema@.snowflake_claim'::regclass::oid::bigint << 31 | snowflake_internal.random_integer(), node_id, pool, holder, '0', lanes)
   RETURNING * INTO claim;
   since := snowflake_internal.take_node(claim, first_unused);
   PERFORM snowflake_internal.commit_durably(), snowflake_internal.leave_sign_of_life(snowflake_internal.life());

@@ -17,7 +17,8 @@ DECLARE
   is_replicated boolean := false;
 BEGIN
   -- The setting alone proves nothing: people set it to skip triggers, and a grant must never vanish.
-  IF current_setting('session_replication_role') = 'replica' THEN
+  -- An unlogged table is never replicated, so a write to it comes from a draw.
+  IF current_setting('session_replication_role') = 'replica' AND TG_TABLE_NAME <> '_snowflake_sign_of_life' THEN
     is_replicated := EXISTS (SELECT FROM pg_stat_subscription WHERE pid = pg_backend_pid());
   END IF;
   IF is_replicated AND TG_LEVEL = 'ROW' THEN
@@ -44,7 +45,7 @@ BEGIN
     RETURN NULL;
   END IF;
   held := snowflake_internal.own_nodes();
-  IF held IS NOT NULL AND (TG_OP = 'TRUNCATE' OR OLD.node_id <@ held AND OLD.token_hash = snowflake_internal.own_token_hash()) THEN
+  IF held IS NOT NULL AND (TG_OP = 'TRUNCATE' OR OLD.node_id <@ held AND OLD.token_hash = (SELECT snowflake_internal.own_hash(c) FROM @extschema@.snowflake_claim c)) THEN
     RAISE object_in_use USING MESSAGE = format('node id %s is held by this database itself', lower(held)),
       DETAIL = 'It would go on making ids.', HINT = 'Call snowflake_release_node() instead.';
   END IF;

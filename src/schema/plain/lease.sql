@@ -6,9 +6,9 @@
 -- node_registry catches up with the first transaction that commits.
 
 -- No token hashes to this, so nobody can renew or release such a lease.
-CREATE OR REPLACE FUNCTION snowflake_internal.own_token_hash() RETURNS bytea LANGUAGE sql STABLE
-  RETURN int8send(snowflake_internal.this_database());
-COMMENT ON FUNCTION snowflake_internal.own_token_hash IS 'what marks this database''s own rows in node_registry';
+CREATE OR REPLACE FUNCTION snowflake_internal.own_hash(claim @extschema@.snowflake_claim) RETURNS bytea
+  LANGUAGE sql IMMUTABLE RETURN int8send(claim.claim_id);
+COMMENT ON FUNCTION snowflake_internal.own_hash IS 'what marks a claim''s rows in node_registry';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.host() RETURNS text LANGUAGE sql STABLE
   RETURN coalesce(host(inet_server_addr()), 'localhost') || ':'::text || current_setting('port');
@@ -24,15 +24,15 @@ CREATE OR REPLACE FUNCTION snowflake_internal.first_unused_tick() RETURNS bigint
     THEN snowflake_internal.tick_at(@extschema@._snowflake_current_fields(), clock_timestamp()) END);
 COMMENT ON FUNCTION snowflake_internal.first_unused_tick IS 'the tick after the last that may have been used';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.release_old_leases(first_unused bigint) RETURNS void
-  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION snowflake_internal.release_old_leases(claim @extschema@.snowflake_claim, first_unused bigint)
+  RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   token uuid := gen_random_uuid();
   held int4range := snowflake_internal.own_nodes();
 BEGIN
   UPDATE @extschema@.node_registry r SET token_hash = snowflake_internal.token_hash(token)
   WHERE r.node_id IN (SELECT o.node_id FROM @extschema@.node_registry o
-    WHERE o.token_hash = snowflake_internal.own_token_hash() AND (o.node_id <@ held) IS NOT TRUE FOR UPDATE SKIP LOCKED);
+    WHERE o.token_hash = snowflake_internal.own_hash(claim) AND (o.node_id <@ held) IS NOT TRUE FOR UPDATE SKIP LOCKED);
   PERFORM @extschema@.snowflake_release_lease(token,
     snowflake_internal.start_of(@extschema@._snowflake_current_fields(), first_unused));
 END
@@ -51,7 +51,7 @@ DECLARE
 BEGIN
   PERFORM snowflake_internal.record_grant(ROW(node, holder, snowflake_internal.host(), since, since, valid_from,
     snowflake_internal.start_of(f, snowflake_internal.tick_from(f, '9999-01-01 00:00Z'::timestamptz)), NULL, '0',
-    claim.lanes, since, grant_number, snowflake_internal.own_token_hash(), false, snowflake_internal.life(), NULL
+    claim.lanes, since, grant_number, snowflake_internal.own_hash(claim), false, snowflake_internal.life(), NULL
   )::@extschema@.node_registry) FROM generate_series(lower(nodes), upper(nodes) - 1) node;
 END
 $$;
@@ -69,19 +69,19 @@ BEGIN
   IF stamp & 1 = 1 OR NOT snowflake_internal.is_current() THEN
     RETURN;
   END IF;
+  SELECT * INTO claim FROM @extschema@.snowflake_claim WHERE snowflake_internal.has_claim();
   SELECT age(r.xmin) > 0 INTO is_committed FROM @extschema@.node_registry r
-  WHERE r.node_id = lower(snowflake_internal.own_nodes()) AND r.token_hash = snowflake_internal.own_token_hash();
+  WHERE r.node_id = lower(snowflake_internal.own_nodes()) AND r.token_hash = snowflake_internal.own_hash(claim);
   IF is_committed THEN
     PERFORM setval('@extschema@._snowflake_stamp'::regclass, stamp + 1);
-  ELSIF NOT FOUND AND snowflake_internal.has_claim() AND snowflake_internal.try_lock('o'::"char", 0) THEN
-    SELECT * INTO claim FROM @extschema@.snowflake_claim;
+  ELSIF NOT FOUND AND claim.only_row AND snowflake_internal.try_lock('o'::"char", 0) THEN
     life := snowflake_internal.life();
     PERFORM snowflake_internal.leave_sign_of_life(life);
-    PERFORM snowflake_internal.release_old_leases(snowflake_internal.first_unused_tick());
+    PERFORM snowflake_internal.release_old_leases(claim, snowflake_internal.first_unused_tick());
     PERFORM snowflake_internal.write_own_lease(claim,
       least(clock_timestamp(), greatest(pg_postmaster_start_time(), snowflake_internal.began_at(life))))
     WHERE NOT EXISTS (SELECT FROM @extschema@.node_registry r
-      WHERE r.node_id <@ snowflake_internal.own_nodes() AND r.token_hash = snowflake_internal.own_token_hash());
+      WHERE r.node_id <@ snowflake_internal.own_nodes() AND r.token_hash = snowflake_internal.own_hash(claim));
   END IF;
 EXCEPTION WHEN lock_not_available OR serialization_failure OR deadlock_detected THEN
   RETURN;
@@ -95,7 +95,7 @@ CREATE OR REPLACE FUNCTION snowflake_internal.take_node(claim @extschema@.snowfl
 DECLARE
   granted record;
 BEGIN
-  PERFORM snowflake_internal.release_old_leases(first_unused);
+  PERFORM snowflake_internal.release_old_leases(claim, first_unused);
   granted := snowflake_internal.grant_lease(coalesce(claim.holder, current_database()::text), claim.node_id, claim.pool,
     NULL::interval, claim.lanes, NULL::timestamptz, snowflake_internal.host(), true);
   PERFORM snowflake_internal.open_generator(granted.node_id, claim.lanes,

@@ -83,16 +83,10 @@ COMMENT ON FUNCTION snowflake_internal.nodes_in_use IS 'how many of a pool''s no
 CREATE OR REPLACE FUNCTION snowflake_internal.auto_claim() RETURNS boolean LANGUAGE sql STABLE RETURN false;
 COMMENT ON FUNCTION snowflake_internal.auto_claim IS 'false: a draw never claims';
 
--- pg_upgrade keeps both oids from PostgreSQL 15 on. A TEMPLATE copy and a restored dump do not.
-CREATE OR REPLACE FUNCTION snowflake_internal.this_database() RETURNS bigint
-  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN (SELECT d.oid FROM pg_database d WHERE d.datname = current_database())::bigint << 32
-    | '@extschema@.snowflake_claim'::regclass::oid::bigint;
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.this_database IS 'what tells this database from its logical copies';
+CREATE OR REPLACE FUNCTION snowflake_internal.this_database() RETURNS oid LANGUAGE sql STABLE
+  RETURN (SELECT d.oid FROM pg_database d WHERE d.datname = current_database());
+COMMENT ON FUNCTION snowflake_internal.this_database IS 'this database''s oid';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.this_place() RETURNS text LANGUAGE sql STABLE
-  RETURN concat_ws(' ', snowflake_internal.this_database(), current_setting('port'));
+  RETURN concat_ws(' ', snowflake_internal.this_database(), '@extschema@.node_registry'::regclass::oid, current_setting('port'));
 COMMENT ON FUNCTION snowflake_internal.this_place IS 'names this database in this server, as far as SQL can';

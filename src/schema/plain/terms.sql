@@ -71,8 +71,12 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.is_current IS 'whether the generator can go on with the node id that it holds';
 
+-- A claim gives the shift a new file, whose number then differs from the sequence's oid. In a restored dump the two
+-- are equal, and a TEMPLATE copy has another database's oid. A failover and pg_upgrade keep all three.
 CREATE OR REPLACE FUNCTION snowflake_internal.has_claim() RETURNS boolean LANGUAGE sql STABLE
-  RETURN EXISTS (SELECT FROM @extschema@.snowflake_claim c WHERE c.claim_id = snowflake_internal.this_database());
+  RETURN EXISTS (SELECT FROM @extschema@.snowflake_claim c WHERE c.database_oid = snowflake_internal.this_database()
+      AND c.claim_id >> 31 = '@extschema@.snowflake_claim'::regclass::oid::bigint)
+    AND pg_relation_filenode('@extschema@._snowflake_shift'::regclass) <> '@extschema@._snowflake_shift'::regclass::oid;
 COMMENT ON FUNCTION snowflake_internal.has_claim IS 'whether this database, or its physical original, has claimed';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.own_nodes() RETURNS int4range

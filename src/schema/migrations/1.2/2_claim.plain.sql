@@ -17,8 +17,7 @@ DO $$
 DECLARE
   last_place bigint := pg_sequence_last_value('@extschema@._snowflake_shift')
     + pg_sequence_last_value('@extschema@._snowflake_counter');
-  this_database bigint := (SELECT d.oid FROM pg_database d WHERE d.datname = current_database())::bigint << 32
-    | '@extschema@.snowflake_claim'::regclass::oid::bigint;
+  own_id bigint := '@extschema@.snowflake_claim'::regclass::oid::bigint << 31;
   t record;
 BEGIN
   ALTER SEQUENCE @extschema@._snowflake_counter INCREMENT -1 MINVALUE -9223372036854775807 RESTART;
@@ -32,8 +31,8 @@ BEGIN
     PERFORM setval('@extschema@._snowflake_held', (1::bigint << 48) | (t.node_id::bigint << 16) | t.lanes),
       setval('@extschema@._snowflake_shift', last_place + setval('@extschema@._snowflake_counter', -1::bigint << 48)
         - (t.node_id::bigint << 60 - (t.fields).node_bits));
-    UPDATE @extschema@.snowflake_claim SET claim_id = this_database;
-    UPDATE @extschema@.node_registry r SET token_hash = int8send(this_database)
+    UPDATE @extschema@.snowflake_claim SET claim_id = own_id;
+    UPDATE @extschema@.node_registry r SET token_hash = int8send(own_id)
     WHERE r.node_id BETWEEN t.node_id AND t.node_id + t.lanes - 1;
   END LOOP;
 END
