@@ -2,7 +2,7 @@
 -- How a restored row joins the rows that are here, as when a migration has made the schema and a
 -- dump brings only the data. The guard calls the function for the row's table, and discards rows of
 -- a table that has none. Each returns the row to insert, or NULL if it has met another. A dump lacks
--- what was granted after it, so a restored lease or mark begins a new life.
+-- what was granted after it, so a lease or mark that is not known here begins a new life.
 
 CREATE OR REPLACE FUNCTION snowflake_internal.merge(restored @extschema@.snowflake_past_leases)
   RETURNS @extschema@.snowflake_past_leases
@@ -30,9 +30,9 @@ DECLARE
 BEGIN
   -- A dump of 1.0 or 1.1 lacks this column.
   restored.is_backfill := restored.grant_number = 0;
-  PERFORM snowflake_internal.begin_life();
   SELECT * INTO here FROM @extschema@.node_registry r WHERE r.node_id = restored.node_id FOR UPDATE;
-  IF NOT FOUND THEN
+  PERFORM snowflake_internal.begin_life() WHERE here.claimed_at IS DISTINCT FROM restored.claimed_at;
+  IF here.node_id IS NULL THEN
     RETURN restored;
   ELSIF (here.claimed_at, here.holder) = (restored.claimed_at, restored.holder) THEN
     -- Two states of one lease. One that has ended here stays ended.
@@ -113,7 +113,8 @@ DECLARE
   segment @extschema@.snowflake_segment_definitions;
   mark numeric;
 BEGIN
-  PERFORM snowflake_internal.begin_life();
+  PERFORM snowflake_internal.begin_life() WHERE NOT EXISTS (SELECT FROM @extschema@.snowflake_segment_marks m
+    WHERE m.name = restored.name AND m.life = restored.life AND m.next_value >= restored.next_value);
   SELECT * INTO segment FROM @extschema@.snowflake_segment_definitions d WHERE d.name = restored.name;
   SELECT m.next_value INTO mark FROM @extschema@.snowflake_segment_marks m
   WHERE m.name = restored.name FOR UPDATE;
@@ -157,7 +158,8 @@ CREATE OR REPLACE FUNCTION snowflake_internal.merge(restored @extschema@.snowfla
   RETURNS @extschema@.snowflake_counter_days
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp @writes@ AS $$
 BEGIN
-  PERFORM snowflake_internal.begin_life();
+  PERFORM snowflake_internal.begin_life() WHERE NOT EXISTS (SELECT FROM @extschema@.snowflake_counter_days c
+    WHERE (c.name, c.day, c.life) = (restored.name, restored.day, restored.life) AND c.next_count >= restored.next_count);
   UPDATE @extschema@.snowflake_counter_days c
   SET next_count = greatest(c.next_count, restored.next_count), hourly = greatest(c.hourly, restored.hourly)
   WHERE c.name = restored.name AND c.day = restored.day;
