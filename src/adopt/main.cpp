@@ -33,11 +33,14 @@ Choice choose_tables(Session& session, const Options& options) {
       {session.look_up(*options.schema, "regnamespace")});
   for (int row = 0; row < rows.rows(); ++row) {
     const std::string framework = rows.text(3, row);
-    const std::string reason =
-        excluded.contains(rows.text(0, row))   ? "it is excluded"
-        : rows.text(2, row) != "t"             ? "it has no generated integer key of its own"
-        : !framework.empty() && !options.abort ? framework + " fixes the type of its key"
-                                               : "";
+    std::string reason;
+    if (excluded.contains(rows.text(0, row))) {
+      reason = "it is excluded";
+    } else if (rows.text(2, row) != "t") {
+      reason = "it has no generated integer key of its own";
+    } else if (!framework.empty() && !options.abort) {
+      reason = framework + " fixes the type of its key";
+    }
     if (reason.empty()) {
       choice.oids.push_back(rows.text(0, row));
     } else {
