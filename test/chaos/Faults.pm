@@ -36,6 +36,7 @@ my %FAULTS = (
     'messages delayed'        => [ network  => _break_network('delayed') ],
     'replies lost'            => [ network  => _break_network('one_way') ],
     'clone'                   => [ server   => \&_clone ],
+    'cold copy'               => [ server   => \&_copy_cold ],
     'promotion, primary kept' => [ server   => \&_promote_standby ],
     'kill -9 a program'       => [ program  => _restart_program('KILL') ],
     'restart a program'       => [ program  => _restart_program('TERM') ],
@@ -44,23 +45,32 @@ my %FAULTS = (
     'program clock back'      => [ program  => _step_clock(-1, @SERVER_STEPS) ],
 );
 
-my $CHOSEN = $ENV{CHAOS_ONLY} // '.';
+# These lose commits, and need a RoomyFleet.
+my %ROLLBACKS = (
+    'failover to a standby that lags' => [ registry => \&_fail_over ],
+    'restore of a base backup'        => [ registry => _restore('copy_of') ],
+    'restore of a cold copy'          => [ registry => _restore('copy_of', cold => 1) ],
+    'restore of a dump'               => [ registry => _restore('dump_restored_from') ],
+);
 
-sub kinds { my @kinds = grep { /$CHOSEN/ } sort keys %FAULTS; return @kinds }
+sub kinds     { my @kinds = sort keys %FAULTS;    return @kinds }
+sub rollbacks { my @kinds = sort keys %ROLLBACKS; return @kinds }
+
+sub _fault { my ($kind) = @_; return $FAULTS{$kind} // $ROLLBACKS{$kind} }
 
 sub victims {
     my ($kind, $fleet) = @_;
     my %victims = (
-        server   => [ $fleet->servers ],
+        server   => [ $fleet->exposed_servers ],
         registry => [ $fleet->registry ],
         network  => [ $fleet->networks ],
         program  => [ $fleet->programs ]);
-    return @{ $victims{ $FAULTS{$kind}[0] } };
+    return @{ $victims{ _fault($kind)->[0] } };
 }
 
 sub inject {
     my ($kind, @arguments) = @_;
-    return $FAULTS{$kind}[1]->(@arguments);
+    return _fault($kind)->[1]->(@arguments);
 }
 
 # A test that dies must leave no process stopped, or its servers could not be shut down.
@@ -186,10 +196,34 @@ sub _clone {
     return sub { };
 }
 
+sub _copy_cold {
+    my ($server, undef, $fleet) = @_;
+    $fleet->add_copy($server, cold => 1);
+    return sub { };
+}
+
 sub _promote_standby {
     my ($server, undef, $fleet) = @_;
     $fleet->add_copy($server, has_streaming => 1)->promote;
     return sub { };
+}
+
+sub _fail_over {
+    my ($registry, $strength, $fleet) = @_;
+    my $standby = $fleet->copy_of($registry, has_streaming => 1);
+    $standby->await(q{SELECT status = 'streaming' FROM pg_stat_wal_receiver});
+    $standby->append_conf('postgresql.conf', q{primary_conninfo = ''});
+    $standby->reload;
+    $standby->await(q{SELECT current_setting('primary_conninfo') = '' AND NOT EXISTS (SELECT FROM pg_stat_wal_receiver)});
+    return $fleet->roll_back($standby, $strength, sub { $standby->promote });
+}
+
+sub _restore {
+    my ($method, @options) = @_;
+    return sub {
+        my ($registry, $strength, $fleet) = @_;
+        return $fleet->roll_back($fleet->$method($registry, @options), $strength);
+    };
 }
 
 1;

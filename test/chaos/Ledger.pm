@@ -28,10 +28,10 @@ sub file {
     return sprintf '%s/%d.%s.ids', $self->{directory}, $server->port, $client;
 }
 
-# The same for a program's values of the one segment.
+# The same for values of the one segment, and of the one counter.
 sub values_file {
-    my ($self, $program) = @_;
-    return sprintf '%s/%d.values', $self->{directory}, $program->port;
+    my ($self, $member) = @_;
+    return sprintf '%s/%d.values', $self->{directory}, $member->port;
 }
 
 sub add {
@@ -46,11 +46,26 @@ sub _files {
     return map { "$self->{directory}/$_" } grep { /\.ids\z/ } readdir $directory;
 }
 
-# A lower bound on the number of ids, which costs no reading.
+# A lower bound on the number of ids, which costs no reading. It takes the time to have 41 bits.
 sub at_least {
     my ($self) = @_;
     my $longest_line = 1 + length(1 << (41 + $self->{node_bits} + $self->{sequence_bits}));
     return int(sum0(map { -s } $self->_files) / $longest_line);
+}
+
+# Notes the windows that a registry has granted, before a rollback loses them.
+sub keep_windows {
+    my ($self, $registry) = @_;
+    $self->{kept_windows} .= _windows($registry);
+    return;
+}
+
+sub _windows {
+    my ($registry) = @_;
+    return $registry->sql(q{
+        SELECT concat_ws(' ', coalesce(substring(host FROM ':(\d+)$'), substring(holder FROM ':(\d+)$')), node_id,
+          snowflake_min_id(valid_from), snowflake_min_id(valid_until))
+        FROM snowflake_history WHERE host IS NOT NULL}) . "\n";
 }
 
 # Returns the counts of ids, duplicates and strays, and some findings as text. A stray lies in no
@@ -58,10 +73,7 @@ sub at_least {
 sub audit {
     my ($self, $registry) = @_;
     my $windows = File::Temp->new(DIR => $self->{directory});
-    append_to_file($windows->filename, $registry->sql(q{
-        SELECT concat_ws(' ', coalesce(substring(host FROM ':(\d+)$'), substring(holder FROM ':(\d+)$')), node_id,
-          snowflake_min_id(valid_from), snowflake_min_id(valid_until))
-        FROM snowflake_history WHERE host IS NOT NULL}));
+    append_to_file($windows->filename, ($self->{kept_windows} // '') . ($registry ? _windows($registry) : ''));
 
     local $PostgreSQL::Test::Utils::timeout_default = 20 * $PostgreSQL::Test::Utils::timeout_default;
     my $job = Job->start([
@@ -69,6 +81,14 @@ sub audit {
         map { (basename($_) =~ /\A(\d+)/, $_) } $self->_files
     ]);
     return { split(' ', $job->output), findings => $job->stderr };
+}
+
+# Tests ids that no one registry has a history of, and returns how many there are.
+sub verify_unique {
+    my ($self) = @_;
+    my $found = $self->audit;
+    is($found->{duplicates}, 0, 'no id was received twice') or diag($found->{findings} =~ /^(.* twice\n)/mg);
+    return $found->{ids};
 }
 
 # Tests the ids against the registry's history, and returns how many there are.

@@ -30,6 +30,9 @@ sub files {
     return ($self->{ledger}->file($self, $self->{kind}), $self->{ledger}->values_file($self));
 }
 
+# What its runs that have ended, and its caller, were told went wrong.
+sub errors { my ($self) = @_; return @{ $self->{errors} } }
+
 sub step_clock { my ($self, $seconds) = @_; return $self->{clock}->step($seconds) }
 
 # A Job's time limit runs from its start, and these last as long as the test.
@@ -63,6 +66,7 @@ sub end_with {
     $job->is_running or die $self->name, ' ended by itself: ', $job->error, "\n";
     $job->signal($signal);
     Server::wait_for($self->name . ' to end', sub { !$job->is_running });
+    push @{ $self->{errors} }, $job->stderr;
     die $self->name, ' failed: ', $job->error, "\n" if $job->finish >> 8 || ($job->finish & 127) !~ /^(?:0|9|15)$/;
     return;
 }
@@ -70,7 +74,10 @@ sub end_with {
 sub stop {
     my ($self) = @_;
     unlink $self->{link};
-    $self->{caller}->output if $self->{caller};
+    if (my $caller = $self->{caller}) {
+        $caller->output;
+        push @{ $self->{errors} }, $caller->stderr;
+    }
     return $self->end_with('TERM');
 }
 

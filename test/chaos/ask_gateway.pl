@@ -14,7 +14,10 @@ my $parent = getppid;
 while (getppid == $parent and my $address = readlink $link) {
     for my $route (keys %files) {
         my $reply = $http->get("http://$address/v1/$route");
-        next if !$reply->{success};
+        if (!$reply->{success}) {
+            warn "error: $reply->{content}\n";
+            next;
+        }
         open my $file, '>>', $files{$route} or die "$files{$route}: $!";
         print {$file} map { "$_\n" } $reply->{content} =~ /"(\d+)"/g;
         close $file;

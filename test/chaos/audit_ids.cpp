@@ -51,7 +51,9 @@ std::map<std::string, WindowsByNode> read_windows(const std::string& path) {
   for (Id node = 0, first = 0, end = 0; file >> server >> node >> first >> end;) {
     // A lease that was released unused leaves an empty window, which may share its start.
     if (first < end) {
-      by_server[server][node][first] = end;
+      // A registry that was rolled back lists a window again, with an older end.
+      Id& latest_end = by_server[server][node][first];
+      latest_end = std::max(latest_end, end);
     }
   }
   return by_server;

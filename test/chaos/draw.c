@@ -1,5 +1,5 @@
-/* Appends ids, and values of the segment "chaos", to two files until SIGTERM. It carries on through
- * every refusal. Usage: draw CONNINFO OPTIONS IDS_FILE VALUES_FILE */
+/* Appends ids, and values of the segment "chaos", to two files until SIGTERM. It prints each
+ * refusal, and carries on. Usage: draw CONNINFO OPTIONS IDS_FILE VALUES_FILE */
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -26,6 +26,13 @@ static int append(int file, const int64_t* numbers, int count) {
   return write(file, text, length) == length;
 }
 
+static int refused(int has_failed, const snowflake_error* error) {
+  if (has_failed) {
+    fprintf(stderr, "error: %s\n", error->message);
+  }
+  return has_failed;
+}
+
 int main(int argc, char** argv) {
   signal(SIGTERM, stop);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -37,15 +44,17 @@ int main(int argc, char** argv) {
   const int values_file = open(argv[4], O_WRONLY | O_APPEND | O_CREAT, 0600);
   snowflake_segment* segment = NULL;
   int64_t numbers[kIds];
+  snowflake_error error;
   int written = 1;
   for (; written && !stopping; usleep(2000)) {
-    numbers[0] = snowflake_next(client, NULL);
-    written &= append(ids_file, numbers, numbers[0] >= 0);
-    written &=
-        append(ids_file, numbers, snowflake_next_many(client, numbers, kIds, NULL) ? 0 : kIds);
+    numbers[0] = snowflake_next(client, &error);
+    written &= append(ids_file, numbers, !refused(numbers[0] < 0, &error));
+    const int status = snowflake_next_many(client, numbers, kIds, &error);
+    written &= append(ids_file, numbers, refused(status, &error) ? 0 : kIds);
     segment = segment != NULL ? segment : snowflake_open_segment(client, "chaos", NULL);
     int count = 0;
-    while (count < kValues && snowflake_segment_next(segment, numbers + count, NULL) == 0) {
+    while (count < kValues &&
+           !refused(snowflake_segment_next(segment, numbers + count, &error), &error)) {
       ++count;
     }
     written &= append(values_file, numbers, count);
