@@ -135,7 +135,8 @@ void Keeper::acquire(Connection& registry) {
   const Layout layout = read_layout(registry);
   Granted& granted = *unopened_;
   const std::optional<Instant> until =
-      granted.awaits_heartbeat ? renew_lease(registry, granted.token, granted.beats, asked.wall) : granted.until;
+      granted.awaits_heartbeat ? renew_lease(registry, granted.token, granted.beats, asked.wall)
+                               : granted.until;
   if (!until) {
     unopened_.reset();
     return;
@@ -155,7 +156,8 @@ void Keeper::acquire(Connection& registry) {
 void Keeper::renew(Connection& registry) {
   const Lease lease = *state_.lease();
   const Now asked = now();
-  const std::optional<Instant> until = renew_lease(registry, lease.token, state_.beats(), asked.wall);
+  const std::optional<Instant> until =
+      renew_lease(registry, lease.token, state_.beats(), asked.wall);
   const Lock lock(mutex_);
   if (until) {
     state_.renewed(lease.token, lease.grant.layout.tick_at(*until), asked);
@@ -171,7 +173,8 @@ void Keeper::renew(Connection& registry) {
 
 void Keeper::release(Connection& registry) {
   const PendingRelease pending =
-      unopened_ ? PendingRelease{unopened_->token, unopened_->from, unopened_->beats.latest()} : *state_.pending_release();
+      unopened_ ? PendingRelease{unopened_->token, unopened_->from, unopened_->beats.latest()}
+                : *state_.pending_release();
   release_lease(registry, pending.token, pending.beat, pending.unused_from);
   const Lock lock(mutex_);
   state_.released();

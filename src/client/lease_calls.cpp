@@ -63,16 +63,24 @@ Granted acquire_lease(Connection& registry, const Terms& terms, Instant clock,
           to_instant(grant.text(3)), claim && grant.text(4) != grant.text(3)};
 }
 
-std::optional<Instant> renew_lease(Connection& registry, const Token& token, Beats& beats, Instant clock) {
+std::optional<Instant> renew_lease(Connection& registry, const Token& token, Beats& beats,
+                                   Instant clock) {
   return beats.renew(std::random_device{}(), [&](const Beat& beat) {
-    const std::string until = registry.call(protocol::kHeartbeat, {to_uuid(token), to_timestamp(clock), std::to_string(beat.answered), std::to_string(beat.sent), beat.is_repeat ? "true" : "false"}).text();
+    const std::string until =
+        registry
+            .call(protocol::kHeartbeat,
+                  {to_uuid(token), to_timestamp(clock), std::to_string(beat.answered),
+                   std::to_string(beat.sent), beat.is_repeat ? "true" : "false"})
+            .text();
     return until.empty() ? std::nullopt : std::optional{to_instant(until)};
   });
 }
 
-void release_lease(Connection& registry, const Token& token, const Beat& beat, std::optional<Instant> unused_from) {
+void release_lease(Connection& registry, const Token& token, const Beat& beat,
+                   std::optional<Instant> unused_from) {
   registry.query(registry.with_schema(protocol::kRelease),
-                 {to_uuid(token), unused_from ? to_timestamp(*unused_from) : Text{}, std::to_string(beat.answered), std::to_string(beat.sent)});
+                 {to_uuid(token), unused_from ? to_timestamp(*unused_from) : Text{},
+                  std::to_string(beat.answered), std::to_string(beat.sent)});
 }
 
 Layout read_layout(Connection& registry) {

@@ -36,9 +36,11 @@ Granted acquire_lease(Connection& registry, const Terms& terms, Instant clock,
                       std::optional<std::int32_t> claim = std::nullopt);
 
 // The window's new end, or nothing if the registry says that the token is no longer current.
-std::optional<Instant> renew_lease(Connection& registry, const Token& token, Beats& beats, Instant clock);
+std::optional<Instant> renew_lease(Connection& registry, const Token& token, Beats& beats,
+                                   Instant clock);
 
-void release_lease(Connection& registry, const Token& token, const Beat& beat, std::optional<Instant> unused_from);
+void release_lease(Connection& registry, const Token& token, const Beat& beat,
+                   std::optional<Instant> unused_from);
 
 // It can change until the registry's first grant.
 Layout read_layout(Connection& registry);

@@ -33,10 +33,11 @@ constexpr std::string_view trim(std::string_view text, std::string_view padding 
 template <typename Integer>
 std::optional<Integer> whole_number(std::string_view text, Integer least = 0) {
   Integer number = 0;
-  const char* end = text.data() + text.size();
-  const std::from_chars_result read = std::from_chars(text.data(), end, number);
-  return read.ec == std::errc{} && read.ptr == end && number >= least ? std::optional{number}
-                                                                      : std::nullopt;
+  const std::from_chars_result read =
+      std::from_chars(text.data(), text.data() + text.size(), number);
+  return read.ec == std::errc{} && read.ptr == text.data() + text.size() && number >= least
+             ? std::optional{number}
+             : std::nullopt;
 }
 
 }  // namespace snowflake

@@ -52,7 +52,7 @@ BEGIN
     @extschema@.snowflake_grant_segment(text, name), @extschema@.snowflake_revoke_segment(text, name),
     @extschema@.snowflake_segment_nextval(text), @extschema@.snowflake_ticket(text),
     @extschema@.snowflake_counter_nextval(text), @extschema@.snowflake_uuidv7(), @extschema@.snowflake_ulid(),
-    @extschema@.snowflake_public_id()
+    @extschema@.snowflake_public_id(), @extschema@.snowflake_segment_reserve(text, bigint)
   TO PUBLIC;
 
   -- The protocol.
@@ -137,7 +137,7 @@ BEGIN
 
   IF snowflake_internal.is_extension() THEN
     GRANT EXECUTE ON FUNCTION @extschema@.snowflake_set_segment_registries(text, text[]),
-      @extschema@.snowflake_segment_reserve(text, bigint), @extschema@.snowflake_uuid_time(uuid),
+      @extschema@.snowflake_uuid_time(uuid),
       @extschema@.snowflake_ulid_time(text), @extschema@.snowflake_ulid_to_uuid(text),
       @extschema@.snowflake_uuid_to_ulid(uuid), @extschema@.snowflake_seal(bigint, bytea),
       @extschema@.snowflake_unseal(text, bytea), @extschema@.snowflake_layout_in,
