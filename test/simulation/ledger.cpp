@@ -27,6 +27,8 @@ void Ledger::excuse_disorder(Id id, const Last& last, Clock::Reading clock) {
     ++world_->totals[kOrderExcusedByClock];
   } else if (stepped_back && has_twin_) {
     ++world_->totals[kOrderExcusedByTwin];
+  } else if (last.before_restart && is_history_spoiled_) {
+    ++world_->totals[kOrderExcusedByHistory];
   } else {
     throw Violation{"not ordered: id " + to_string(id) + " came after " + to_string(last.id)};
   }
@@ -50,6 +52,12 @@ void Ledger::restarted() {
   }
 }
 
+Ledger Ledger::copy() const {
+  Ledger other = *this;
+  other.ids_.clear();
+  return other;
+}
+
 void Ledger::claim_began() {
   ids_before_claim_ = ids_.size();
   last_before_claim_ = last_;
@@ -62,16 +70,18 @@ void Ledger::claim_is_void() {
   }
 }
 
-void Ledger::check_traceable(const Registry& registry, const Terms& terms) const {
+void Ledger::check_traceable(const Registry& registry, const Doubts& doubts,
+                             const Terms& terms) const {
+  const std::vector<Row> forgotten = doubts.forgotten_leases();
   std::vector<Row> history;
-  for (const auto rows : {registry.past_leases(), registry.rows()}) {
+  for (const auto rows : {registry.past_leases(), registry.rows(), std::span{forgotten}}) {
     std::ranges::copy_if(rows, std::back_inserter(history), [&](const Row& row) {
       return row.grant_number != 0 && row.holder == terms.holder && row.host == terms.host;
     });
   }
   for (const Id id : ids_) {
     const Fields fields = world_->layout.decode(id);
-    if (std::ranges::none_of(history, [&](const Row& row) {
+    if (!doubts.may_repeat(id) && std::ranges::none_of(history, [&](const Row& row) {
           return row.node == fields.node && row.window.from <= fields.tick &&
                  fields.tick < row.window.until;
         })) {
@@ -80,11 +90,15 @@ void Ledger::check_traceable(const Registry& registry, const Terms& terms) const
   }
 }
 
-void check_unique(std::vector<std::int64_t> values, const std::string& kind) {
+std::int64_t check_unique(std::vector<std::int64_t> values, const std::string& kind,
+                          const std::function<bool(std::int64_t)>& may_repeat) {
   std::ranges::sort(values);
-  if (const auto twice = std::ranges::adjacent_find(values); twice != values.end()) {
-    throw Violation{"not unique: " + kind + " " + to_string(*twice) + " came twice"};
+  for (std::size_t index = 1; index < values.size(); ++index) {
+    if (values[index] == values[index - 1] && !may_repeat(values[index])) {
+      throw Violation{"not unique: " + kind + " " + to_string(values[index]) + " came twice"};
+    }
   }
+  return std::ssize(std::ranges::unique(values));
 }
 
 }  // namespace snowflake::simulation

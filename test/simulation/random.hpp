@@ -13,6 +13,7 @@ class Random {
   explicit Random(std::uint64_t seed) : engine_{seed} {}
 
   std::int64_t below(std::int64_t end) { return static_cast<std::int64_t>(engine_() >> 1) % end; }
+  std::uint64_t bits() { return engine_(); }
   int between(int least, int most) { return least + static_cast<int>(below(most - least + 1)); }
   bool percent(int chance) { return below(100) < chance; }
   Micros up_to(Micros longest) { return Micros{below(longest.count() + 1)}; }

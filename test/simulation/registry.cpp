@@ -1,25 +1,14 @@
 #include "simulation/registry.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
 
 namespace snowflake::simulation {
 namespace {
 
-bool was_granted(const Row& row) { return row.grant_number != 0; }
-
 bool is_own(const Row& row, const Terms& terms) {
-  return was_granted(row) && row.holder == terms.holder && row.host == terms.host;
-}
-
-// The first node of each whole block that the terms allow.
-std::vector<NodeId> blocks(const Terms& terms) {
-  const NodeId end = terms.pinned ? terms.pool.first + terms.lanes : terms.pool.end;
-  std::vector<NodeId> found;
-  for (NodeId block = (terms.pool.first + terms.lanes - 1) / terms.lanes * terms.lanes;
-       block + terms.lanes <= end; block += terms.lanes) {
-    found.push_back(block);
-  }
-  return found;
+  return row.was_granted() && row.holder == terms.holder && row.host == terms.host;
 }
 
 // SQL leaves open which of a grant's lanes comes first.
@@ -53,9 +42,19 @@ Tick latest_end(std::span<const Row> rows, const Terms* own = nullptr) {
 
 }  // namespace
 
+std::vector<NodeId> Terms::blocks() const {
+  const NodeId end = pinned ? pool.first + lanes : pool.end;
+  std::vector<NodeId> found;
+  for (NodeId block = (pool.first + lanes - 1) / lanes * lanes; block + lanes <= end;
+       block += lanes) {
+    found.push_back(block);
+  }
+  return found;
+}
+
 bool Registry::is_free(const Row& row, Instant clock) const {
-  return !was_granted(row) || end_of(row) <= now_ ||
-         (row.released && end_of(row) <= clock + layout_.tick);
+  return !row.was_granted() || end_of(row) <= now_ ||
+         (row.released_at && end_of(row) <= clock + layout_.tick);
 }
 
 bool Registry::is_free(NodeId block, std::int32_t lanes, Instant clock) const {
@@ -75,9 +74,10 @@ Tick Registry::mark(NodeId block, std::int32_t lanes) const {
 std::optional<NodeId> Registry::last_released(const Terms& terms, Instant clock) const {
   std::optional<NodeId> found;
   std::int64_t latest = 0;
-  for (const NodeId block : blocks(terms)) {
+  for (const NodeId block : terms.blocks()) {
     for (const Row& row : rows(block, terms.lanes)) {
-      if (is_own(row, terms) && row.released && is_free(row, clock) && row.grant_number > latest) {
+      if (is_own(row, terms) && row.released_at && is_free(row, clock) &&
+          row.grant_number > latest) {
         found = block;
         latest = row.grant_number;
       }
@@ -92,7 +92,7 @@ std::optional<NodeId> Registry::choose_block(const Terms& terms, Instant clock) 
     return own;
   }
   std::optional<NodeId> free_longest;
-  for (const NodeId block : blocks(terms)) {
+  for (const NodeId block : terms.blocks()) {
     if (is_free(block, terms.lanes, clock) &&
         (!free_longest || mark(block, terms.lanes) < mark(*free_longest, terms.lanes))) {
       free_longest = block;
@@ -101,25 +101,38 @@ std::optional<NodeId> Registry::choose_block(const Terms& terms, Instant clock) 
   return free_longest;
 }
 
-Answer Registry::acquire(const Terms& terms, Instant clock, std::int64_t token) {
-  if (blocks(terms).empty()) {
+Answer Registry::acquire(const Terms& terms, Instant clock, std::int64_t token, Random& random,
+                         bool is_own) {
+  if (terms.blocks().empty()) {
     return {Verdict::kBadPool};
   }
   if (is_skewed(clock)) {
     return {Verdict::kSkewed};
   }
-  const std::optional<NodeId> block = choose_block(terms, clock);
+  const Life present = life();
+  std::optional<NodeId> block;
+  if (!terms.pinned) {
+    block = is_own ? own_block(terms, clock, random) : far_block(terms, clock, random);
+  }
+  Origin origin{is_own ? Choice::kOwn : Choice::kFarEnd,
+                {terms.blocks().front(), terms.blocks().back() + terms.lanes},
+                longest_on_record(terms)};
   if (!block) {
-    return {terms.pinned ? Verdict::kNodeHeld : Verdict::kPoolUsedUp};
+    block = choose_block(terms, clock);
+    if (!block || (!is_own && clock < safe_from(terms))) {
+      return {terms.pinned ? Verdict::kNodeHeld : Verdict::kPoolUsedUp};
+    }
+    origin.choice = block == last_released(terms, clock) ? Choice::kTakenBack : Choice::kUsual;
   }
   const Window window = grant_window(layout_, mark(*block, terms.lanes), clock, terms.lease);
   const std::int64_t number = last_grant_number() + 1;
   for (NodeId node = *block; node < *block + terms.lanes; ++node) {
-    if (was_granted(rows_.at(node))) {
+    if (rows_.at(node).was_granted()) {
       past_leases_.push_back(rows_.at(node));
     }
-    rows_.at(node) = {node,  terms.holder, terms.host,  now_,  now_,   window,
-                      false, terms.lease,  terms.lanes, clock, number, token};
+    rows_.at(node) = {node,   terms.holder, terms.host,  now_,        now_,
+                      window, std::nullopt, terms.lease, terms.lanes, clock,
+                      number, token,        present,     0,           origin};
   }
   return {.node = *block, .window = window, .token = token};
 }
@@ -128,10 +141,11 @@ Answer Registry::heartbeat(std::int64_t token, Instant clock) {
   if (is_skewed(clock)) {
     return {Verdict::kSkewed};
   }
-  auto* const first = std::ranges::find(rows_, token, &Row::token);
-  if (first == rows_.end() || std::ranges::count(rows_, token, &Row::token) != first->block_size) {
+  life();
+  if (!is_current(token)) {
     return {Verdict::kLost};
   }
+  auto* const first = std::ranges::find(rows_, token, &Row::token);
   for (Row& row : std::span{first, first + first->block_size}) {
     row.window.until = renewed_until(layout_, row.window.until, clock, row.lease);
     row.heartbeat_at = std::max(row.heartbeat_at, now_);
@@ -151,16 +165,54 @@ Answer Registry::release(std::int64_t token, std::optional<Instant> unused_from)
       row.holder_clock =
           end_of(row) == *unused_from ? last_tick : std::min(row.holder_clock, last_tick);
     }
-    row.released = true;
+    row.released_at = now_;
     row.token = 0;
   }
   return {};
 }
 
-Answer Registry::reserve(std::int64_t count) {
+bool Registry::is_current(std::int64_t token) const {
+  const auto* const first = std::ranges::find(rows_, token, &Row::token);
+  return first != rows_.end() && std::ranges::count(rows_, token, &Row::token) == first->block_size;
+}
+
+bool Registry::take_beat(std::int64_t token, const Beat& beat) {
+  bool found = false;
+  for (Row& row : rows_) {
+    if (row.token == token &&
+        (row.beat <= beat.answered || (beat.is_repeat && row.beat == beat.sent))) {
+      row.beat = beat.sent;
+      found = true;
+    }
+  }
+  return found;
+}
+
+Answer Registry::heartbeat(std::int64_t token, Instant clock, const Beat& beat) {
+  const std::array<Row, kNodes> before = rows_;
+  if (!take_beat(token, beat)) {
+    return {.verdict = Verdict::kLost, .is_outbeaten = is_current(token)};
+  }
+  const Answer answer = beat.is_repeat ? Answer{} : heartbeat(token, clock);
+  if (answer.verdict == Verdict::kSkewed) {
+    rows_ = before;
+  }
+  return answer;
+}
+
+Answer Registry::release(std::int64_t token, std::optional<Instant> unused_from, const Beat& beat) {
+  return take_beat(token, beat) ? release(token, unused_from)
+                                : Answer{.is_outbeaten = is_current(token)};
+}
+
+Answer Registry::reserve(std::int64_t count, std::int64_t seen) {
   const Reservation reserved =
-      snowflake::reserve(segment_.mark, segment_.stride, count == 0 ? segment_.step : count);
+      snowflake::reserve(safe_mark(seen), segment_.stride, count == 0 ? segment_.step : count);
   segment_.mark = reserved.mark;
+  segment_.life = life_;
+  segment_.hourly = segment_.hourly * std::exp(-hours_since_moved()) +
+                    static_cast<double>(std::min<std::int64_t>(reserved.range.count, 10'000'000));
+  segment_.moved_at = now_;
   return {.range = reserved.range};
 }
 
@@ -170,7 +222,7 @@ std::vector<Row> Registry::previous_leases(const Terms& terms, bool is_local,
   add_latest(
       rows_, [&](const Row& row) { return is_own(row, terms); }, random, found);
   if (is_local) {
-    add_latest(rows_, was_granted, random, found);
+    add_latest(rows_, std::mem_fn(&Row::was_granted), random, found);
   }
   return found;
 }
@@ -182,7 +234,7 @@ bool Registry::is_behind(const Terms& terms, bool is_local, Instant clock) const
     for (const Row& row : leases) {
       if (is_own(row, terms)) {
         own.push_back(row);
-        const bool was_received = row.heartbeat_at > row.claimed_at || row.released;
+        const bool was_received = row.heartbeat_at > row.claimed_at || row.released_at;
         last_received = std::max(last_received, was_received ? row.grant_number : 0);
       }
     }
@@ -192,7 +244,7 @@ bool Registry::is_behind(const Terms& terms, bool is_local, Instant clock) const
   };
   const std::int64_t latest = last_grant_number();
   const auto is_ahead = [&](const Row& row) {
-    return was_granted(row) && row.grant_number == latest &&
+    return row.was_granted() && row.grant_number == latest &&
            (row.holder == terms.holder
                 ? clock < row.holder_clock
                 : std::max(clock, now_) < std::min(row.holder_clock, row.heartbeat_at));
@@ -201,21 +253,10 @@ bool Registry::is_behind(const Terms& terms, bool is_local, Instant clock) const
          (is_local && std::ranges::any_of(rows_, is_ahead));
 }
 
-std::optional<NodeId> Registry::random_block(const Terms& terms, Instant clock,
-                                             std::span<const Row> avoided, Random& random) const {
-  std::vector<NodeId> candidates = blocks(terms);
-  std::erase_if(candidates, [&](NodeId block) {
-    return !is_free(block, terms.lanes, clock) || std::ranges::any_of(avoided, [&](const Row& row) {
-      return row.node / terms.lanes * terms.lanes == block;
-    });
-  });
-  return candidates.empty() ? std::nullopt : std::optional{random.one_of(candidates)};
-}
-
 std::optional<Tick> Registry::worth_waiting_until(const Terms& terms, Instant clock,
                                                   bool resuming) const {
   std::optional<Tick> earliest;
-  for (const NodeId block : blocks(terms)) {
+  for (const NodeId block : terms.blocks()) {
     if (is_free(block, terms.lanes, clock)) {
       return std::nullopt;
     }
@@ -225,8 +266,8 @@ std::optional<Tick> Registry::worth_waiting_until(const Terms& terms, Instant cl
       if (!is_free(row, clock)) {
         const bool own = is_own(row, terms);
         until = std::max(until, row.window.until);
-        worth_it &=
-            (own || resuming) && end_of(row) - skew_ <= now_ + (own ? row.lease : terms.lease);
+        worth_it &= (own || resuming) && end_of(row) - settings_.max_clock_skew <=
+                                             now_ + (own ? row.lease : terms.lease);
       }
     }
     if (worth_it) {
@@ -238,7 +279,7 @@ std::optional<Tick> Registry::worth_waiting_until(const Terms& terms, Instant cl
 
 Answer Registry::acquire_for_server(const Terms& terms, Instant clock, std::int64_t token,
                                     ServerOptions options, Random& random) {
-  if (blocks(terms).empty()) {
+  if (terms.blocks().empty()) {
     return {Verdict::kBadPool};
   }
   const std::vector<Row> previous = previous_leases(terms, options.is_local, random);
@@ -247,21 +288,21 @@ Answer Registry::acquire_for_server(const Terms& terms, Instant clock, std::int6
   }
   if (options.patient) {
     if (const std::optional<Tick> until = worth_waiting_until(terms, clock, options.resuming)) {
-      return {.verdict = Verdict::kWorthWaiting, .window = {.until = *until}};
+      const Instant safe = options.is_local ? Instant::min() : safe_from(terms);
+      return {.verdict = Verdict::kWorthWaiting,
+              .wait_until = std::max(layout_.start_of(*until), safe)};
     }
   }
 
   const Tick previous_end =
       std::max({latest_end(previous), latest_end(rows_, &terms), latest_end(past_leases_, &terms)});
-  Terms narrowed = terms;
-  if (options.resuming && !terms.pinned && std::ranges::any_of(rows_, was_granted) &&
-      !last_released(terms, clock)) {
-    if (const std::optional<NodeId> block = random_block(terms, clock, previous, random)) {
-      narrowed.pool.first = *block;
-      narrowed.pinned = true;
+  Answer granted = acquire(terms, clock, token, random, options.is_local);
+  if (granted.verdict == Verdict::kNodeHeld || granted.verdict == Verdict::kPoolUsedUp) {
+    const Instant safe = safe_from(terms);
+    if (options.patient && !options.is_local && clock < safe) {
+      return {.verdict = Verdict::kWorthWaiting, .wait_until = safe};
     }
   }
-  Answer granted = acquire(narrowed, clock, token);
   if (granted.verdict == Verdict::kDone && !options.accept_clock &&
       previous_end > granted.window.from) {
     granted.window.from = granted.window.from + 1;

@@ -15,7 +15,7 @@ bool RegistryServer::is_lost() {
 
 void RegistryServer::send(const Call& call, const bool& is_wanted,
                           const std::function<void(Reply)>& on_reply) {
-  if (!is_local_ && world_.happens(world_.hazards.repeat, kMessagesRepeated)) {
+  if (!is_local_ && call.renews == 0 && world_.happens(world_.hazards.repeat, kMessagesRepeated)) {
     world_.after(world_.random.any_scale_up_to(2 * world_.lease), [this, call] { execute(call); });
   }
   const Micros there = travel_time();
@@ -46,6 +46,15 @@ Reply RegistryServer::execute(const Call& call) {
   if (answer.verdict != Verdict::kDone || before_transaction_) {
     return {answer};
   }
+  if (answer.token != 0) {
+    doubts_.granted(current_, answer.token);
+    world_.totals[kFarGrants] +=
+        current_.rows()[answer.node].origin.choice == Choice::kFarEnd ? 1 : 0;
+  } else if (call.renews != 0) {
+    doubts_.renewed(current_, call.renews);
+  } else if (answer.range.count > 0) {
+    doubts_.reserved(answer.range);
+  }
   if (world_.happens(world_.hazards.doubt, kCommitsInDoubt)) {
     return {answer, true};
   }
@@ -57,8 +66,26 @@ Reply RegistryServer::execute(const Call& call) {
 
 void RegistryServer::crash(Micros downtime) {
   before_transaction_.reset();
+  flushed_.lose_sign_of_life();
   current_ = flushed_;
   down_until_ = world_.now() + downtime;
+  doubts_.life_ended();
+}
+
+void RegistryServer::roll_back_in(Micros delay, Micros downtime) {
+  if (std::exchange(will_roll_back_, true)) {
+    return;
+  }
+  world_.trace("the registry is backed up");
+  world_.after(delay, [=, this, backup = flushed_, steps_back = clock_.read().steps_back] {
+    world_.trace("the registry is rolled back");
+    will_roll_back_ = false;
+    const Registry lost = std::exchange(flushed_, backup);
+    crash(downtime);
+    doubts_.rolled_back(lost, backup, steps_back);
+    ++world_.totals[kRegistryRollbacks];
+    world_.totals[kRunsRolledBack] = 1;
+  });
 }
 
 void RegistryServer::commit() {

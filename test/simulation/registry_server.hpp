@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 
+#include "simulation/doubts.hpp"
 #include "simulation/registry.hpp"
 #include "simulation/world.hpp"
 
@@ -13,6 +14,7 @@ namespace snowflake::simulation {
 struct Call {
   std::function<Answer(Registry&)> body;
   bool commits_durably = true;
+  std::int64_t renews = 0;  // the token of a heartbeat
 };
 
 struct Reply {
@@ -28,17 +30,22 @@ class RegistryServer {
       : world_{world},
         clock_{clock},
         is_local_{is_local},
-        current_{world.layout, world.max_clock_skew, segment} {}
+        current_{world.layout, {world.max_clock_skew, world.lease, world.lease}, segment} {}
 
   bool is_local() const { return is_local_; }
   const Registry& registry() const { return current_; }
+  Doubts& doubts() { return doubts_; }
 
-  // Calls back exactly once. The call itself may run never, twice, or after its timeout.
+  // Calls back exactly once. The call itself may run never, or after its timeout, or twice unless
+  // it has a beat.
   // If `is_wanted` has turned false, a local call does not run: its process is gone.
   void send(const Call& call, const bool& is_wanted, const std::function<void(Reply)>& on_reply);
 
   // Forgets what was not flushed, and answers nobody for a while.
   void crash(Micros downtime);
+
+  // A standby stops following, or a backup is taken. Later the registry goes on from that state.
+  void roll_back_in(Micros delay, Micros downtime);
 
   // A claim's transaction on its own registry. Nobody else calls meanwhile.
   void begin() { before_transaction_ = current_; }
@@ -58,6 +65,8 @@ class RegistryServer {
   Registry flushed_ = current_;
   std::optional<Registry> before_transaction_;
   Micros down_until_{};
+  bool will_roll_back_ = false;
+  Doubts doubts_{world_, clock_};
 };
 
 }  // namespace snowflake::simulation

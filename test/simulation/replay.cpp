@@ -29,6 +29,7 @@ class Words {
   std::int64_t number() { return next<std::int64_t>(); }
   bool flag() { return next() != 0; }
   Instant instant() { return Instant{Micros{number()}}; }
+  Beat beat() { return {number(), number(), flag()}; }
   Terms terms() { return {next(), next(), {next(), next()}, flag(), next(), Micros{number()}}; }
 
  private:
@@ -40,6 +41,16 @@ Answer execute(Registry& registry, Words words, Random& random) {
   const auto function = words.next<std::string>();
   const std::int64_t token = words.number();
   const Instant clock = words.instant();
+  if (function == "forget") {
+    registry.begin_life();
+    return {};
+  }
+  if (function == "heartbeat_with_beat") {
+    return registry.heartbeat(token, clock, words.beat());
+  }
+  if (function == "release_with_beat") {
+    return registry.release(token, clock, words.beat());
+  }
   if (function == "heartbeat") {
     return registry.heartbeat(token, clock);
   }
@@ -48,7 +59,7 @@ Answer execute(Registry& registry, Words words, Random& random) {
   }
   const Terms terms = words.terms();
   if (function == "acquire") {
-    return registry.acquire(terms, clock, token);
+    return registry.acquire(terms, clock, token, random);
   }
   const ServerOptions options{words.flag(), words.flag(), words.flag(), words.flag()};
   return registry.acquire_for_server(terms, clock, token, options, random);
@@ -64,14 +75,17 @@ std::string describe(const Layout& layout, const Answer& answer, const Registry&
   if (answer.window.until != Tick{}) {
     text << ' ' << micros(layout.start_of(answer.window.until));
   }
+  if (answer.verdict == Verdict::kWorthWaiting) {
+    text << ' ' << micros(answer.wait_until);
+  }
   text << " | " << registry.past_leases().size();
   for (const Row& row : registry.rows()) {
     if (row.grant_number != 0) {
       text << " | " << row.node << ' ' << row.holder << ' ' << row.host << ' '
            << micros(row.heartbeat_at) << ' ' << micros(layout.start_of(row.window.from)) << ' '
-           << micros(layout.start_of(row.window.until)) << ' ' << row.released << ' '
+           << micros(layout.start_of(row.window.until)) << ' ' << row.released_at.has_value() << ' '
            << row.lease.count() << ' ' << row.block_size << ' ' << micros(row.holder_clock) << ' '
-           << row.grant_number;
+           << row.grant_number << ' ' << row.beat;
     }
   }
   return text.str();
@@ -102,7 +116,8 @@ int main() {
   Words setup{line};
   const Layout layout{
       .epoch = Millis{setup.number()}, .tick = Millis{setup.number()}, .time_bits = 39};
-  Registry registry{layout, Micros{setup.number()}, {}};
+  Registry registry{
+      layout, {.max_clock_skew = Micros{setup.number()}, .is_extension = setup.flag()}, {}};
   Random random{1};
   while (std::getline(std::cin, line)) {
     std::cout << answer_like(line, layout, registry, random) << '\n';

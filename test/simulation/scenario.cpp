@@ -28,6 +28,10 @@ constexpr Micros kWrongDate = std::chrono::days{400};
 // With a registry of its own, a server has this many nodes. The upper half is its spare pool.
 constexpr NodeId kOwnNodes = 8;
 constexpr int kMostRegistries = kNodes / kOwnNodes;
+constexpr std::size_t kLargestFleet = 6;
+
+// Servers compete for a small pool, and only a large one has a far end.
+constexpr auto kSharedNodes = std::to_array<NodeId>({4, 4, 8, 8, 16, kNodes});
 
 class Scenario {
  public:
@@ -64,7 +68,7 @@ class Scenario {
     };
     world_.hazards = {chance(15), chance(40), chance(30), chance(30), chance(20), chance(5)};
     shares_registry_ = random_.percent(70);
-    shared_nodes_ = 4 << random_.between(0, 1);
+    shared_nodes_ = random_.one_of(kSharedNodes);
     if (shares_registry_) {
       registries_.emplace_back(world_, registry_clock_, false, segment(0));
     }
@@ -111,6 +115,10 @@ class Scenario {
                               &Scenario::clone, &Scenario::claim, &Scenario::upset_registry}) {
       faults.insert(faults.end(), random_.between(0, 3), fault);
     }
+    // These two leave some ids in doubt, so half of the runs do without each.
+    for (const Fault fault : {&Scenario::copy_memory, &Scenario::roll_back_registry}) {
+      faults.insert(faults.end(), random_.percent(50) ? random_.between(1, 3) : 0, fault);
+    }
     const Micros length = 8 * world_.lease;
     for (int count = faults.empty() ? 0 : random_.between(5, 30); count > 0; --count) {
       // Some come in quick succession, to the same server.
@@ -133,7 +141,12 @@ class Scenario {
     ++world_.totals[kClockSteps];
   }
 
-  Micros clock_error() { return random_.any_scale_up_to(4 * world_.max_clock_skew); }
+  // A clock that is barely within the skew tests each allowance for it.
+  Micros clock_error() {
+    const Micros skew = world_.max_clock_skew;
+    return random_.percent(20) ? skew - random_.any_scale_up_to(skew / 8)
+                               : random_.any_scale_up_to(4 * skew);
+  }
 
   void step_clock(Member& member) {
     step(member.machine.clock, random_.percent(10) ? kWrongDate : clock_error());
@@ -149,6 +162,18 @@ class Scenario {
       world_.trace("the registry crashes");
       registries_.front().crash(random_.any_scale_up_to(3 * world_.lease));
       ++world_.totals[kRegistryCrashes];
+    }
+  }
+
+  void roll_back_registry(Member&) {
+    if (shares_registry_) {
+      const Micros delay = random_.up_to(3 * world_.lease / random_.between(1, 6));
+      registries_.front().roll_back_in(delay, random_.any_scale_up_to(world_.lease));
+      world_.after(delay, [this] {
+        for (Member& member : fleet_) {
+          member.machine.ledger.history_spoiled();
+        }
+      });
     }
   }
 
@@ -176,7 +201,6 @@ class Scenario {
 
   // A copy of the files. Copies that each carry their own registry are promised nothing.
   void clone(Member& original) {
-    constexpr std::size_t kLargestFleet = 6;
     if (!shares_registry_ || fleet_.size() == kLargestFleet) {
       return;
     }
@@ -191,6 +215,23 @@ class Scenario {
     }
     ++world_.totals[kClones];
     start(copy);
+  }
+
+  // A VM is forked, or its snapshot is resumed later.
+  void copy_memory(Member& original) {
+    if (!shares_registry_ || fleet_.size() == kLargestFleet || !original.server->can_be_copied()) {
+      return;
+    }
+    Machine& from = original.machine;
+    from.has_twin = true;
+    from.ledger.history_spoiled();
+    Member& copy = fleet_.emplace_back(Member{from});
+    copy.machine.number = static_cast<int>(fleet_.size()) - 1;
+    copy.machine.ledger = from.ledger.copy();
+    copy.machine.segment_values.clear();
+    const Micros asleep = random_.percent(30) ? random_.up_to(4 * world_.lease)
+                                              : random_.any_scale_up_to(world_.lease);
+    copy.server = &lives_.emplace_back(*original.server, copy.machine, asleep);
   }
 
   void claim(Member& member) {
@@ -246,18 +287,24 @@ class Scenario {
     return false;
   }
 
-  void check_all_ids() const {
+  void check_all_ids() {
     std::vector<Id> ids;
     std::vector<std::int64_t> values;
     for (const Member& member : fleet_) {
       std::ranges::copy(member.machine.ledger.ids(), std::back_inserter(ids));
       std::ranges::copy(member.machine.segment_values, std::back_inserter(values));
     }
-    check_unique(std::move(ids), "id");
-    check_unique(std::move(values), "segment value");
+    const Doubts& doubts = registries_.front().doubts();
+    const std::int64_t duplicates =
+        check_unique(std::move(ids), "id", [&](Id id) { return doubts.may_repeat(id); }) +
+        check_unique(std::move(values), "segment value",
+                     [&](std::int64_t value) { return doubts.may_repeat_value(value); });
+    Totals& totals = world_.totals;
+    totals[kRunsOutside] = *std::max_element(&totals[kOutsideClock], &totals[kOutsideMargin] + 1);
+    totals[totals[kRunsOutside] != 0 ? kDuplicatesOutside : kDuplicatesOfCopies] = duplicates;
     for (const Member& member : fleet_) {
       const Machine& machine = member.machine;
-      machine.ledger.check_traceable(machine.registry->registry(), machine.claim.terms);
+      machine.ledger.check_traceable(machine.registry->registry(), doubts, machine.claim.terms);
     }
   }
 

@@ -1,6 +1,7 @@
 #include "simulation/server.hpp"
 
 #include <bit>
+#include <cstring>
 #include <utility>
 
 namespace snowflake::simulation {
@@ -29,6 +30,62 @@ Server::Server(World& world, Machine& machine)
       saved && machine_.saved_under == machine_.claim.id) {
     lease_state_.inherit(*saved);
   }
+  start_callers();
+}
+
+Server::Server(Server& original, Machine& machine, Micros asleep)
+    : world_{original.world_},
+      machine_{machine},
+      registry_{original.registry_},
+      renewal_{original.renewal_},
+      slept_{original.slept_},
+      has_seen_clock_{true},
+      lease_is_locked_{true} {
+  world_.trace(machine_.number, "is a copy of the memory of", original.machine_.number);
+  // It lives in shared memory, and its atomics forbid a tidier way.
+  std::memcpy(static_cast<void*>(&lease_state_), &original.lease_state_, sizeof lease_state_);
+
+  const Lease lease = lease_state_.lease().value();
+  const Generator& generator = lease_state_.generator();
+  Grant shared = lease.grant;
+  shared.window.until = generator.until();
+  if (const std::optional<Id> last = generator.last_id()) {
+    shared.window.from = world_.layout.tick_of(*last);
+  }
+  // An unconfirmed lease has an empty window, but its grant was made.
+  shared.window.until = std::max(shared.window.until, lease.grant.window.until);
+  if (renewal_) {
+    shared.window.until = renewed_until(world_.layout, shared.window.until, renewal_->asked.wall,
+                                        machine_.claim.terms.lease);
+    ++world_.totals[kCopiesInMidHeartbeat];
+  }
+  registry_.doubts().memory_copied(to_number(lease.token), shared);
+  ++world_.totals[kMemoryCopies];
+  world_.totals[kCopiesResumedLate] +=
+      world_.layout.tick_at(now().wall + asleep) >= shared.window.until ? 1 : 0;
+
+  after(asleep, [this, missed = world_.random.percent(50) ? asleep : Micros{0}] {
+    slept_ += missed;
+    wake_as_copy();
+  });
+}
+
+// A copy that was made during a heartbeat hears the same answer, or sends the same beat, or finds
+// its connection broken.
+void Server::wake_as_copy() {
+  world_.trace(machine_.number, "wakes");
+  start_callers();
+  const Then then = [this](bool succeeded) { finish_turn(succeeded); };
+  if (!renewal_) {
+    end_turn();
+  } else if (world_.random.percent(30)) {
+    go_on_renewing(then);
+  } else {
+    hear_heartbeat(world_.random.percent(50) ? renewal_->reply->value_or(Reply{}) : Reply{}, then);
+  }
+}
+
+void Server::start_callers() {
   for (int callers = world_.random.between(2, 3); callers > 0; --callers) {
     after(world_.random.any_scale_up_to(Millis{10}), [this] { run_caller(); });
   }
@@ -63,7 +120,7 @@ void Server::after(Micros delay, Continuation continuation) {
   });
 }
 
-Now Server::now() const { return {machine_.clock.now(), Uptime{world_.now()}}; }
+Now Server::now() const { return {machine_.clock.now(), Uptime{world_.now() - slept_}}; }
 
 void Server::send(const Call& call, const std::function<void(Reply)>& on_reply) {
   registry_.send(call, running_, [this, on_reply](Reply reply) {
@@ -216,7 +273,7 @@ std::optional<Decision> Server::decide(Now asked) {
 }
 
 void Server::keep_lease() {
-  const auto finish = [this](bool succeeded) { succeeded ? end_turn() : fail_turn(); };
+  const auto finish = [this](bool succeeded) { finish_turn(succeeded); };
   const std::optional<Decision> decision = decide(now());
   if (!decision) {
     fail_turn();
@@ -240,13 +297,13 @@ void Server::keep_lease() {
 void Server::refill_segment() {
   // A lease passes for an hour, so that steps shrink as well as grow.
   const Uptime uptime{world_.now() * (std::chrono::hours{1} / world_.lease)};
-  const auto body = [count = ranges_.next_step(uptime)](Registry& registry) {
-    return registry.reserve(count);
-  };
+  const auto body = [count = ranges_.next_step(uptime), seen = highest_reserved_](
+                        Registry& registry) { return registry.reserve(count, seen); };
   send({body}, [this, uptime, generation = generation_](Reply reply) {
     if (reply.is(Verdict::kDone) && generation == generation_) {
       world_.trace(machine_.number, "reserves", reply.answer->range.count, "values from",
                    reply.answer->range.first);
+      highest_reserved_ = reply.answer->range.last();
       ranges_.refill(reply.answer->range, uptime);
       ++world_.totals[kSegmentRanges];
     }
@@ -293,37 +350,97 @@ void Server::record_acquisition(const Claim& claim, const Answer& answer, Now as
   ++world_.totals[kLeases];
 }
 
-void Server::renew(Now asked, const std::function<void(bool)>& then) {
-  const Token token = lease_state_.lease().value().token;
-  const auto body = [=](Registry& registry) {
-    return registry.heartbeat(to_number(token), asked.wall);
-  };
-  send({body}, [=, this](Reply reply) {
-    if (reply.is(Verdict::kDone)) {
-      world_.trace(machine_.number, "renews until", reply.answer->window.until.count);
-      lease_state_.renewed(token, reply.answer->window.until, asked);
-      machine_.ledger.heartbeat_acknowledged(asked.wall);
-    } else if (reply.is(Verdict::kLost)) {
-      world_.trace(machine_.number, "has lost its lease");
-      lease_state_.lost(token);
-      ++world_.totals[kLeasesLost];
-    }
-    then(reply.is(Verdict::kDone) || reply.is(Verdict::kLost));
-  });
+void Server::renew(Now asked, const Then& then) {
+  renewal_ = {lease_state_.lease().value().token, asked, world_.random.bits(),
+              lease_state_.beats()};
+  go_on_renewing(then);
 }
 
-void Server::release(const std::function<void(bool)>& then) {
+// Beats::renew() waits for its answers, which nothing here can do. So each answer runs it again
+// from the start, as far as the first beat that has none.
+void Server::go_on_renewing(const Then& then) {
+  Renewal& renewal = renewal_.value();
+  std::size_t heard = 0;
+  std::optional<Beat> unanswered;
+  // A database's own registry takes no beats, so none is ever owed.
+  lease_state_.beats() = registry_.is_local() ? Beats{} : renewal.before;
+  const std::optional<Tick> until =
+      lease_state_.beats().renew(renewal.random, [&](const Beat& beat) {
+        if (heard == renewal.answers.size()) {
+          unanswered = beat;
+          return std::optional<Tick>{};
+        }
+        return renewal.answers[heard++];
+      });
+  if (unanswered) {
+    const std::int64_t token = to_number(renewal.token);
+    const auto body = [=, beat = *unanswered, clock = renewal.asked.wall,
+                       is_local = registry_.is_local()](Registry& registry) {
+      return is_local ? registry.heartbeat(token, clock) : registry.heartbeat(token, clock, beat);
+    };
+    world_.trace(machine_.number, "beats", unanswered->answered, unanswered->sent,
+                 unanswered->is_repeat);
+    world_.totals[kBeatsRepeated] += unanswered->is_repeat ? 1 : 0;
+    renewal.reply = std::make_shared<std::optional<Reply>>();
+    send({.body = body, .renews = token}, [this, then, kept = renewal.reply](Reply reply) {
+      *kept = reply;
+      hear_heartbeat(reply, then);
+    });
+    return;
+  }
+  if (until) {
+    world_.trace(machine_.number, "renews until", until->count);
+    lease_state_.renewed(renewal.token, *until, renewal.asked);
+    machine_.ledger.heartbeat_acknowledged(renewal.asked.wall);
+  } else {
+    world_.trace(machine_.number, "has lost its lease");
+    lease_state_.lost(renewal.token);
+    registry_.doubts().lease_given_up(to_number(renewal.token));
+    ++world_.totals[kLeasesLost];
+  }
+  renewal_.reset();
+  then(true);
+}
+
+void Server::hear_heartbeat(const Reply& reply, const Then& then) {
+  check_not_outbeaten(reply, renewal_.value().token);
+  if (reply.is(Verdict::kDone)) {
+    renewal_->answers.emplace_back(reply.answer->window.until);
+  } else if (reply.is(Verdict::kLost)) {
+    renewal_->answers.emplace_back();
+    world_.totals[kCopiesRefused] += reply.answer->is_outbeaten ? 1 : 0;
+  } else {
+    renewal_.reset();
+    then(false);
+    return;
+  }
+  go_on_renewing(then);
+}
+
+void Server::check_not_outbeaten(const Reply& reply, const Token& token) const {
+  if (reply.answer && reply.answer->is_outbeaten &&
+      !registry_.doubts().was_copied(to_number(token))) {
+    throw Violation{"false copy: the beat of server " + std::to_string(machine_.number) +
+                    " was refused, although nobody else has its token"};
+  }
+}
+
+void Server::release(const Then& then) {
   const std::optional<PendingRelease> pending = lease_state_.pending_release();
   if (!pending) {
     then(true);
     return;
   }
   world_.trace(machine_.number, "releases from", world_.layout.tick_at(pending->unused_from).count);
-  const auto body = [=](Registry& registry) {
-    return registry.release(to_number(pending->token), pending->unused_from);
+  const auto body = [=, is_local = registry_.is_local()](Registry& registry) {
+    const std::int64_t token = to_number(pending->token);
+    return is_local ? registry.release(token, pending->unused_from)
+                    : registry.release(token, pending->unused_from, pending->beat);
   };
-  send({.body = body, .commits_durably = false},
-       [then](Reply reply) { then(reply.is(Verdict::kDone)); });
+  send({.body = body, .commits_durably = false}, [=, this](Reply reply) {
+    check_not_outbeaten(reply, pending->token);
+    then(reply.is(Verdict::kDone));
+  });
 }
 
 // A transaction that claims

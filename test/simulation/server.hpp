@@ -3,6 +3,8 @@
 // One life of a database server, from start to shutdown or crash: the real LeaseState and
 // Generator, driven the way src/extension drives them.
 
+#include <memory>
+
 #include "core/lease_state.hpp"
 #include "simulation/machine.hpp"
 
@@ -18,6 +20,11 @@ struct ClaimRequest {
 class Server {
  public:
   Server(World& world, Machine& machine);
+
+  // A copy of a running server's memory, which goes on after a while. Its segment's ranges are left
+  // out: both copies would hand out what remains of them.
+  Server(Server& original, Machine& machine, Micros asleep);
+  bool can_be_copied() const { return running_ && !in_transaction_ && lease_state_.lease(); }
 
   bool is_running() const { return running_; }
   void crash();
@@ -35,6 +42,19 @@ class Server {
     int tries = 0;
   };
 
+  // A call of Beats::renew() that has not returned.
+  struct Renewal {
+    Token token{};
+    Now asked{};
+    std::uint64_t random = 0;
+    Beats before;
+    std::vector<std::optional<Tick>> answers;
+    std::shared_ptr<std::optional<Reply>> reply;  // to the beat that is on its way
+  };
+  using Then = std::function<void(bool)>;
+
+  void start_callers();
+  void wake_as_copy();
   void after(Micros delay, Continuation continuation);
   Now now() const;
   void send(const Call& call, const std::function<void(Reply)>& on_reply);
@@ -48,14 +68,18 @@ class Server {
   void take_turn();
   void end_turn(Micros rest = {});
   void fail_turn();
+  void finish_turn(bool succeeded) { succeeded ? end_turn() : fail_turn(); }
   std::optional<Decision> decide(Now asked);
   void keep_lease();
   void refill_segment();
   void acquire(const Claim& claim, ServerOptions options, Now asked,
                const std::function<void(const Reply&)>& then);
   void record_acquisition(const Claim& claim, const Answer& answer, Now asked, bool in_doubt);
-  void renew(Now asked, const std::function<void(bool)>& then);
-  void release(const std::function<void(bool)>& then);
+  void renew(Now asked, const Then& then);
+  void go_on_renewing(const Then& then);
+  void hear_heartbeat(const Reply& reply, const Then& then);
+  void check_not_outbeaten(const Reply& reply, const Token& token) const;
+  void release(const Then& then);
 
   void begin_claim(const ClaimRequest& request);
   void acquire_in_claim();
@@ -67,10 +91,13 @@ class Server {
   Machine& machine_;
   RegistryServer& registry_;
   LeaseState lease_state_;
+  std::optional<Renewal> renewal_;
+  Micros slept_{};  // which the monotonic clock has missed
 
   RangeBuffer ranges_;
   RangeBuffer::Generation generation_ = 0;
   std::int64_t last_value_ = -1;
+  std::int64_t highest_reserved_ = -1;
   bool refill_wanted_ = false;
 
   bool running_ = true;

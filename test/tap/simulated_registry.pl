@@ -14,10 +14,21 @@ my $make  = Job->start(
     [ 'make', '-C', $ENV{SNOWFLAKE_TREE}, qw(-f test/simulation/Makefile OPTIMIZE=), "BUILD=$build", "$build/replay" ]);
 my $server = Server->launch('main', empty => 1);
 $server->sql('CREATE ROLE owner LOGIN');
+# The plain edition doubts its memory after a start, which must therefore lie before the calls.
+$server->freeze_clock($epoch_ms / 1000);
+$server->restart;
+my $statements = PostgreSQL::Test::Utils::slurp_file("$ENV{SNOWFLAKE_TREE}/src/protocol/statements.hpp");
 
 sub pick  { my @items = @_; return $items[ rand @items ] }
 sub flag  { my ($chance) = @_; return rand() < $chance ? 1 : 0 }
 sub stamp { my ($micros) = @_; return "('epoch'::timestamptz + $micros * interval '1 us')" }
+
+# A statement as the servers and the library send it.
+sub statement {
+    my ($name, @parameters) = @_;
+    my ($literals) = $statements =~ /\b$name =(.*?);/s or BAIL_OUT("there is no $name");
+    return join('', $literals =~ /"(.*)"/g) =~ s/@[.]//gr =~ s/\$(\d)/$parameters[$1 - 1]/gr;
+}
 
 # Times lie on a grid of half ticks, or right beside it, to meet every boundary.
 sub offset {
@@ -31,9 +42,9 @@ sub acquire {
     my ($run, $clock, $for_server) = @_;
     my ($holder, $host, $lanes, $pinned) = (pick(1 .. 3), pick(1, 1, 1, 2), pick(1, 1, 1, 2, 4), flag(0.3));
     my $lease = pick(1, 4, 9) * $run->{tick} + pick(0, 1);
-    # At most four blocks, of which the server's random draws are sure to find a free one.
+    # Small pools fill up, and only the whole of the layout has a far end.
     my $first = pick(0, 0, 0, 1, 2, 4);
-    my $end   = $first + pick(2, 4, 4);
+    my $end   = flag(0.3) ? 16 : $first + pick(2, 4, 4);
     my $terms = "'$holder', " . ($pinned ? "$first, NULL" : "NULL, '[$first,$end)'") . ", '$lease us', $lanes, "
       . stamp($clock) . ", '$host'";
     my @options = (flag(0.2), flag(0.7), flag(0.15), flag(0.4));
@@ -70,14 +81,42 @@ sub release {
         "release $number $clock $named");
 }
 
+# Few numbers, so that a beat often equals the registry's.
+sub beat {
+    my $answered = pick(0 .. 3);
+    return ($answered, $answered + pick(0, 1, 1, 2));
+}
+
+sub heartbeat_with_beat {
+    my ($run,   $clock)  = @_;
+    my ($token, $number) = recent_token($run);
+    my @beat  = (beat(), flag(0.4));
+    my $query = statement('kHeartbeat', "'$token'", stamp($clock), map { "'$_'" } @beat);
+    # The answer to a repeat is the clock, which is no window.
+    my $window = $beat[2] ? "nullif(answer, $clock)" : 'answer';
+    return ("SELECT CASE WHEN answer IS NULL THEN '55000' ELSE concat_ws(' ', 'done', $window) END FROM ($query) q (answer)",
+        "heartbeat_with_beat $number $clock @beat");
+}
+
+sub release_with_beat {
+    my ($run,   $clock)  = @_;
+    my ($token, $number) = recent_token($run);
+    my @beat  = beat();
+    my $query = statement('kRelease', "'$token'", stamp($clock), @beat);
+    return ("SELECT 'done' || left(count(q)::text, 0) FROM ($query) q", "release_with_beat $number $clock @beat 1");
+}
+
 sub random_call {
     my ($run) = @_;
     my $clock = $run->{now} + (flag(0.5) ? 0 : offset($run, -7, 7));
     my $kind  = @{ $run->{tokens} } ? rand : 0;
     return
-        $kind < 0.55 ? acquire($run, $clock, flag(0.75))
-      : $kind < 0.75 ? heartbeat($run, $clock)
-      :                release($run, $clock);
+        $kind < 0.50 ? acquire($run, $clock, flag(0.75))
+      : $kind < 0.58 ? heartbeat($run, $clock)
+      : $kind < 0.76 ? heartbeat_with_beat($run, $clock)
+      : $kind < 0.87 ? release($run, $clock)
+      : $kind < 0.98 ? release_with_beat($run, $clock)
+      :                ("SELECT 'done' FROM snowflake_internal.begin_life()", 'forget 0 0');
 }
 
 my $observer = <<'SQL';
@@ -91,7 +130,7 @@ CREATE VIEW contents AS SELECT concat_ws(' | ', (SELECT count(*) FROM snowflake_
   string_agg(concat_ws(' ', node_id, holder, host, _snowflake_micros(heartbeat_at),
     _snowflake_micros(valid_from), _snowflake_micros(valid_until), (released_at IS NOT NULL)::int,
     (extract(epoch FROM lease) * 1e6)::bigint, block_size, _snowflake_micros(holder_clock),
-    grant_number), ' | ' ORDER BY node_id)) FROM node_registry;
+    grant_number, coalesce(beat, 0)), ' | ' ORDER BY node_id)) FROM node_registry;
 SQL
 
 # Returns the input for the simulated registry, and the server's answers.
@@ -111,9 +150,11 @@ sub question_server {
         : "CREATE EXTENSION snowflake; SET snowflake.max_clock_skew = '${skew}us'");
     $session->query_safe("$observer SELECT snowflake_set_layout('time=39 node=4 sequence=4 epoch=$epoch_ms tick=${tick_ms}ms')");
 
-    my ($input, @answers) = ("$epoch_ms $tick_ms $skew\n");
+    my ($input, @answers) = ("$epoch_ms $tick_ms $skew ${\($plain ? 0 : 1)}\n");
     for (1 .. $calls_per_seed) {
         $grid += pick(0, 0, 0, 1, 1, 2, 5, -2) * $run->{tick} / 2;
+        # Past the time for which a new life is careful.
+        $grid += 400_000_000 if flag(0.015);
         $run->{now} = $grid + offset($run, 0, 0);
         $server->freeze_clock($run->{now} / 1e6);
         my ($sql, $words) = random_call($run);
