@@ -102,6 +102,43 @@ TEST_F(GeneratorTest, SpreadsLightTrafficOverShardsForCallersThatTakeTurns) {
   }
 }
 
+TEST_F(GeneratorTest, UsesEveryNumberUnderSustainedLoadWhateverItsSalt) {
+  std::int64_t tick = 200;
+  for (const std::uint64_t salt : {std::uint64_t{1}, std::uint64_t{987'654'321}, UINT64_MAX}) {
+    Grant salted = grant(5, tick, tick + 10);
+    salted.salt = salt;
+    ASSERT_TRUE(reopen(salted));
+    EXPECT_GT(drain(at(tick + 1)).size(), 3072U);
+    for (const std::int64_t full : {tick + 2, tick + 3, tick + 4}) {
+      EXPECT_EQ(drain(at(full)).size(), 4096U);
+    }
+    tick += 10;
+  }
+}
+
+// How many ids two strangers on one node id share, if each makes one in every tick.
+std::int64_t shared_ids(std::uint64_t salt, std::uint64_t other_salt, std::int64_t ticks) {
+  std::array<Generator, 2> strangers;
+  Grant salted = grant(5, 0, ticks + 1);
+  salted.salt = salt;
+  EXPECT_TRUE(strangers[0].open(salted, kEveryone, at(0), false));
+  salted.salt = other_salt;
+  EXPECT_TRUE(strangers[1].open(salted, kEveryone, at(0), false));
+  std::int64_t shared = 0;
+  for (std::int64_t tick = 1; tick <= ticks; ++tick) {
+    shared += draw_at(strangers[0], at(tick)).id == draw_at(strangers[1], at(tick)).id ? 1 : 0;
+  }
+  return shared;
+}
+
+TEST(Generator, SharesAtMostAHundredthOfItsIdsWithAStrangerOfAnotherSalt) {
+  constexpr std::int64_t kTicks = 10'000;
+  EXPECT_EQ(shared_ids(7, 7, kTicks), kTicks);
+  for (int bit = 0; bit < 64; ++bit) {
+    EXPECT_LE(shared_ids(7, 7 ^ std::uint64_t{1} << bit, kTicks), kTicks / 100) << "bit " << bit;
+  }
+}
+
 TEST_F(GeneratorTest, StopsAtTheEndOfItsWindowUntilItIsExtended) {
   EXPECT_EQ(draw(at(2000) - Micros{1}).outcome, Outcome::kIssued);
   EXPECT_EQ(draw(at(2000)).outcome, Outcome::kWindowEnded);

@@ -136,6 +136,34 @@ TEST_F(LeaseStateTest, ReleasesFromTheFirstUnusedTick) {
   EXPECT_EQ(next(moment(1300)).action, Action::kAcquire);
 }
 
+TEST_F(LeaseStateTest, SaltsItsIdsWithTheToken) {
+  LeaseState stranger;
+  stranger.acquired({kOtherToken, grant(5, 1000, 10'000), Millis{9000}}, kClaim, moment(1000));
+  int shared = 0;
+  for (std::int64_t tick = 1001; tick <= 6000; ++tick) {
+    const Id own = draw_at(state.generator(), at(tick)).id;
+    shared += own == draw_at(stranger.generator(), at(tick)).id ? 1 : 0;
+  }
+  EXPECT_LE(shared, 50);
+}
+
+TEST_F(LeaseStateTest, AReleaseKeepsItsOwnBeatWhenAnotherLeaseFollows) {
+  const Beat sent = state.beats().next(9);
+  state.retire();
+  acquire(grant(6, 2000, 11'000));
+  EXPECT_EQ(state.pending_release().value_or(PendingRelease{}).beat.sent, sent.sent);
+  EXPECT_EQ(state.beats().latest().sent, 0);
+}
+
+TEST_F(LeaseStateTest, GoesOnFromTheBeatsThatWereSentBeforeTheLeaseOpened) {
+  state.lost(kToken);
+  Lease lease = lease_of(grant(6, 2000, 11'000));
+  const Beat sent = lease.beats.next(9);
+  lease.beats.accepted();
+  state.acquired(lease, kClaim, moment(2000));
+  EXPECT_EQ(state.beats().next(4).answered, sent.sent);
+}
+
 // Otherwise the next window could open on the same word.
 TEST_F(LeaseStateTest, KeepsTheOpeningTickOfAnUnusedLease) {
   state.retire();
