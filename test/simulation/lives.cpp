@@ -8,8 +8,9 @@
 
 namespace snowflake::simulation {
 
-void Registry::begin_life() {
+void Registry::begin_life(std::optional<std::int64_t> hash) {
   life_ = life_ == now_ ? now_ + Micros{1} : now_;
+  life_hash_ = hash.value_or(life_->time_since_epoch().count() % 1009);
   has_sign_of_life_ = true;
 }
 
@@ -83,7 +84,7 @@ std::optional<NodeId> Registry::own_block(const Terms& terms, Instant clock, Ran
   }
   std::vector<FreeBlock> line = free_blocks(terms, clock);
   for (std::size_t index = 0; index < line.size(); ++index) {
-    line[index].rank = {line[index].was_live, is_careful() && index < line.size() / 16};
+    line[index].rank = {line[index].was_live, is_careful() && index < line.size() / 16, false, 0};
   }
   return draw_lots(line, random);
 }
@@ -97,11 +98,24 @@ std::optional<NodeId> Registry::far_block(const Terms& terms, Instant clock, Ran
   }
   std::vector<FreeBlock> line = free_blocks(terms, clock);
   std::erase_if(line, [](const FreeBlock& free) { return free.was_live; });
+  const std::vector<NodeId> blocks = terms.blocks();
+  const NodeId end = blocks.back() + terms.lanes;
+  const NodeId size = end - blocks.front();
+  const NodeId half = (size + 1) / 2;
+  const NodeId start = end - 1 - static_cast<NodeId>(life_hash_ % half);
+  std::vector<Row> last_run;
+  add_latest(
+      rows(blocks.front(), size),
+      [&](const Row& row) { return row.was_granted() && row.claimed_at < life_; }, random,
+      last_run);
   std::vector<FreeBlock> far_end;
   for (std::size_t index = std::max(line.size() / 2, kFewestPassedOver); index < line.size();
        ++index) {
     FreeBlock& free = far_end.emplace_back(line[index]);
-    free.rank = {free.may_return, free.may_return && index >= line.size() * 3 / 4};
+    const bool follows_last_run =
+        !last_run.empty() && (free.block - last_run[0].node + 2 * half) % half < half / 4;
+    free.rank = {free.may_return, free.may_return && index >= line.size() * 3 / 4, follows_last_run,
+                 (free.block - start + size) % size};
   }
   return draw_lots(far_end, random);
 }
@@ -112,7 +126,7 @@ Instant Registry::safe_from(const Terms& terms) {
     return Instant::min();
   }
   const Micros on_record = longest_on_record(terms);
-  return *forgetful_until + settings_.max_clock_skew +
+  return *forgetful_until + settings_.max_clock_skew + 2 * layout_.tick +
          std::max<Micros>(
              {terms.lease, 3 * layout_.tick, on_record > Micros{0} ? on_record : longest_lease()});
 }

@@ -2,32 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 namespace snowflake::simulation {
 namespace {
 
 bool is_own(const Row& row, const Terms& terms) {
   return row.was_granted() && row.holder == terms.holder && row.host == terms.host;
-}
-
-// SQL leaves open which of a grant's lanes comes first.
-template <typename Filter>
-void add_latest(std::span<const Row> rows, Filter wanted, Random& random, std::vector<Row>& found) {
-  std::vector<const Row*> latest;
-  for (const Row& row : rows) {
-    if (!wanted(row)) {
-      continue;
-    }
-    if (latest.empty() || row.grant_number > latest[0]->grant_number) {
-      latest = {&row};
-    } else if (row.grant_number == latest[0]->grant_number) {
-      latest.push_back(&row);
-    }
-  }
-  if (!latest.empty()) {
-    found.push_back(*random.one_of(latest));
-  }
 }
 
 Tick latest_end(std::span<const Row> rows, const Terms* own = nullptr) {
@@ -214,6 +194,25 @@ Answer Registry::reserve(std::int64_t count, std::int64_t seen) {
                     static_cast<double>(std::min<std::int64_t>(reserved.range.count, 10'000'000));
   segment_.moved_at = now_;
   return {.range = reserved.range};
+}
+
+// SQL leaves open which of a grant's lanes comes first.
+void Registry::add_latest(std::span<const Row> rows, const std::function<bool(const Row&)>& wanted,
+                          Random& random, std::vector<Row>& found) {
+  std::vector<const Row*> latest;
+  for (const Row& row : rows) {
+    if (!wanted(row)) {
+      continue;
+    }
+    if (latest.empty() || row.grant_number > latest[0]->grant_number) {
+      latest = {&row};
+    } else if (row.grant_number == latest[0]->grant_number) {
+      latest.push_back(&row);
+    }
+  }
+  if (!latest.empty()) {
+    found.push_back(*random.one_of(latest));
+  }
 }
 
 std::vector<Row> Registry::previous_leases(const Terms& terms, bool is_local,

@@ -4,9 +4,10 @@
 // test/tap/simulated_registry.pl holds the two to the same answers.
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <span>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "core/beats.hpp"
@@ -141,7 +142,8 @@ class Registry {
 
   // What a crash, a promotion or a restore does. The next call that looks begins a new life.
   void lose_sign_of_life() { has_sign_of_life_ = false; }
-  void begin_life();
+  // `hash` stands for the SQL's hash of the new life, which says where its grants start.
+  void begin_life(std::optional<std::int64_t> hash = {});
 
   const Segment& segment() const { return segment_; }
   std::span<const Row> rows() const { return rows_; }
@@ -153,7 +155,7 @@ class Registry {
     Tick mark;
     bool was_live = false;
     bool may_return = false;
-    std::pair<bool, bool> rank;  // lots are drawn among the lowest
+    std::tuple<bool, bool, bool, NodeId> rank;  // lots are drawn among the lowest
   };
 
   std::span<const Row> rows(NodeId first, NodeId count) const {
@@ -172,6 +174,8 @@ class Registry {
   std::optional<NodeId> choose_block(const Terms& terms, Instant clock) const;
   std::vector<Row> previous_leases(const Terms& terms, bool is_local, Random& random) const;
   std::optional<Tick> worth_waiting_until(const Terms& terms, Instant clock, bool resuming) const;
+  static void add_latest(std::span<const Row> rows, const std::function<bool(const Row&)>& wanted,
+                         Random& random, std::vector<Row>& found);
   bool is_current(std::int64_t token) const;
   bool take_beat(std::int64_t token, const Beat& beat);
 
@@ -191,6 +195,7 @@ class Registry {
   Layout layout_;
   RegistrySettings settings_;
   Life life_;
+  std::int64_t life_hash_ = 0;
   bool has_sign_of_life_ = true;
   Segment segment_;
   Instant now_;

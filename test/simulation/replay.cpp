@@ -42,7 +42,7 @@ Answer execute(Registry& registry, Words words, Random& random) {
   const std::int64_t token = words.number();
   const Instant clock = words.instant();
   if (function == "forget") {
-    registry.begin_life();
+    registry.begin_life(words.number());
     return {};
   }
   if (function == "heartbeat_with_beat") {

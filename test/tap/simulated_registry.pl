@@ -9,25 +9,41 @@ use Test::More;
 my $calls_per_seed = 400;
 my $epoch_ms       = 1_700_000_000_003;
 
-my $build = "$PostgreSQL::Test::Utils::tmp_check/simulated_registry";
-my $make  = Job->start(
-    [ 'make', '-C', $ENV{SNOWFLAKE_TREE}, qw(-f test/simulation/Makefile OPTIMIZE=), "BUILD=$build", "$build/replay" ]);
 my $server = Server->launch('main', empty => 1);
 $server->sql('CREATE ROLE owner LOGIN');
 # The plain edition doubts its memory after a start, which must therefore lie before the calls.
 $server->freeze_clock($epoch_ms / 1000);
 $server->restart;
+
+# The latest that a forgotten window can end: its holder's clock is ahead by all of the skew, it has just
+# released a tick, and its lease is no whole number of ticks. The simulation's luck does not reach this.
+$server->sql('CREATE DATABASE edge');
+is($server->sql(<<'SQL', 'edge') =~ s/.*\n//sr, 't', 'a wait outlasts a window that was rounded up');
+CREATE EXTENSION snowflake;
+SET snowflake.max_clock_skew = '5 s';
+SELECT snowflake_set_layout('time=39 node=4 sequence=4 epoch=0 tick=1s');
+SELECT snowflake_release_lease(token, valid_from + '1 s') FROM snowflake_acquire_lease('a', 1, lease => '3.1 s', clock => now() + '5 s');
+BEGIN;
+SELECT valid_until FROM snowflake_acquire_lease('a', 1, lease => '3.1 s', clock => now() + '5 s') \gset
+ROLLBACK;
+SELECT snowflake_internal.begin_life();
+SELECT snowflake_internal.safe_from('[1,2)', '3.1 s') >= :'valid_until';
+SQL
+
+my $build = "$PostgreSQL::Test::Utils::tmp_check/simulated_registry";
+my $make  = Job->start(
+    [ 'make', '-C', $ENV{SNOWFLAKE_TREE}, qw(-f test/simulation/Makefile OPTIMIZE=), "BUILD=$build", "$build/replay" ]);
 my $statements = PostgreSQL::Test::Utils::slurp_file("$ENV{SNOWFLAKE_TREE}/src/protocol/statements.hpp");
 
 sub pick  { my @items = @_; return $items[ rand @items ] }
 sub flag  { my ($chance) = @_; return rand() < $chance ? 1 : 0 }
 sub stamp { my ($micros) = @_; return "('epoch'::timestamptz + $micros * interval '1 us')" }
 
-# A statement as the servers and the library send it.
+# A statement as the servers and the library send it, with every parameter as text.
 sub statement {
     my ($name, @parameters) = @_;
     my ($literals) = $statements =~ /\b$name =(.*?);/s or BAIL_OUT("there is no $name");
-    return join('', $literals =~ /"(.*)"/g) =~ s/@[.]//gr =~ s/\$(\d)/$parameters[$1 - 1]/gr;
+    return join('', $literals =~ /"(.*)"/g) =~ s/@[.]//gr =~ s/\$(\d)/($parameters[$1 - 1])::text/gr;
 }
 
 # Times lie on a grid of half ticks, or right beside it, to meet every boundary.
@@ -116,7 +132,7 @@ sub random_call {
       : $kind < 0.76 ? heartbeat_with_beat($run, $clock)
       : $kind < 0.87 ? release($run, $clock)
       : $kind < 0.98 ? release_with_beat($run, $clock)
-      :                ("SELECT 'done' FROM snowflake_internal.begin_life()", 'forget 0 0');
+      :                ("SELECT 'done #' || (hashint8(life) & 2147483647) FROM snowflake_internal.begin_life() life", 'forget 0 0');
 }
 
 my $observer = <<'SQL';
@@ -160,6 +176,7 @@ sub question_server {
         my ($sql, $words) = random_call($run);
         my $answer = $session->query_safe("SELECT attempt(\$\$$sql\$\$); TABLE contents") =~ s/\n/ | /r;
         push @{ $run->{tokens} }, $1 if $answer =~ s/ ([[:xdigit:]-]{36})//;
+        $words .= " $1" if $answer =~ s/ #(\d+)//;
         push @answers, $answer;
         $input .= "$run->{now} $words\t$answer\n";
     }

@@ -128,11 +128,12 @@ COMMENT ON FUNCTION snowflake_internal.far_block IS
   'locks a block that no forgotten lease is likely to have; NULL if there is none, or no need';
 
 -- A pool's forgotten leases are taken to be no longer than those on record for it, or the one asked for.
+-- A window may start a tick after its holder's clock, and its length is rounded up to whole ticks.
 CREATE OR REPLACE FUNCTION snowflake_internal.safe_from(pool int4range, lease interval) RETURNS timestamptz
   LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN snowflake_internal.forgetful_until(snowflake_internal.life()) + snowflake_internal.max_clock_skew()
-    + greatest(lease, 3 * snowflake_internal.tick(), coalesce(
+    + 2 * snowflake_internal.tick() + greatest(lease, 3 * snowflake_internal.tick(), coalesce(
       (SELECT max(r.lease) FROM @extschema@.node_registry r WHERE r.node_id <@ pool AND NOT r.is_backfill),
       snowflake_internal.longest_lease()));
 END
