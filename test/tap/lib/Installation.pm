@@ -27,6 +27,8 @@ sub of {
     }
     my ($bin, $lib, $share) = map { "$root$_" } @directories;
     my $self = bless { root => $root, prefix => dirname($bin), lib => $lib, share => $share }, $class;
+    # The keeper loads this from the server's own directory, and a second copy could not be loaded beside it.
+    Job->start([ qw(ln -sf), "$directories[1]/plpgsql.so", $lib ])->output;
     $self->install($version);
     return $self;
 }
