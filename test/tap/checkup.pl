@@ -83,8 +83,8 @@ like(checkup('member'), qr/warning\|the registry cannot be read/, 'and says when
 
 my $epoch = $server->sql(q{SELECT to_char(now() - interval '1 year', 'YYYY-MM-DD')});
 $server->sql(qq{CREATE EXTENSION snowflake; SELECT snowflake_set_layout('time=36 node=10 sequence=12 epoch=${epoch}T00:00:00Z tick=1ms');
-    SELECT snowflake_claim_node(); CREATE TABLE t (id bigint CHECK (snowflake_node(id) > 0))}, 'ancient');
-like(checkup('ancient'), qr/\Awarning\|constraint t_id_check .*\nwarning\|the layout's time runs out/, q{it finds a constraint with no layout, and a layout's expiry});
+    SELECT snowflake_claim_node()}, 'ancient');
+like(checkup('ancient'), qr/\Awarning\|the layout's time runs out/, q{it finds a layout's expiry});
 
 $server->sql('CREATE DATABASE not_updated');
 $server->sql(q{CREATE EXTENSION snowflake VERSION '1.1'; SELECT snowflake_claim_node()}, 'not_updated');

@@ -68,18 +68,4 @@ $server->sql('UPDATE snowflake_registry_settings SET has_joined = true', 'source
 like($server->sql(data_of('source') . 'SELECT problem FROM snowflake_checkup()', 'of_fleet'), qr/has used a shared registry, but takes any node id/,
     q{the checkup finds a bare claim under the data of a fleet's member});
 
-# A dump may load the layout after the rows that a constraint decodes.
-migrate('checked', q{CREATE EXTENSION snowflake; SELECT snowflake_set_layout('instagram')});
-
-sub warnings_of {
-    my ($sql) = @_;
-    my $job = $server->spawn($sql, 'checked');
-    $job->output;
-    return $job->stderr;
-}
-like(warnings_of($_), qr/WARNING.*calls snowflake_node with no layout.*HINT.*snowflake_node\(\.\.\., 'time=/s, "a warning for $_")
-  for 'CREATE TABLE a (id bigint CHECK (snowflake_node(id) = 5))', 'ALTER TABLE a ADD CHECK (snowflake_node(id) < 9)',
-  'CREATE DOMAIN d bigint CHECK (snowflake_node(VALUE) = 5)';
-is(warnings_of(q{CREATE TABLE b (id bigint CHECK (snowflake_node(id, 'instagram') = 5)); ALTER TABLE a ADD note text}), '', 'and none for the form with a layout');
-
 done_testing();

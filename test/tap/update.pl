@@ -123,7 +123,8 @@ sub update_from {
         q{and differs only by users' grants});
 
     is(restore($server, 'restored', $dump), '', 'its dump restores');
-    is($server->sql('SELECT node_id FROM node_registry WHERE is_backfill', $_), 8, "$_ knows its backfill") for qw(postgres restored);
+    is($server->sql('SELECT node_id FROM node_registry WHERE is_backfill UNION SELECT node_id FROM snowflake_past_leases WHERE is_backfill', $_),
+        8, "$_ knows its backfill") for qw(postgres restored);
     $server->sql(q{SELECT snowflake_claim_node(pool => '[3,9)', lease => '10 s')}, 'restored');
     is($server->sql($STORED, 'restored'), $dumped, 'whole');
     is($server->error($INSERT, 'restored'), '', 'and takes new rows');

@@ -9,8 +9,6 @@
 extern "C" {
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
-#include "catalog/pg_constraint.h"
-#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "commands/event_trigger.h"
 #include "commands/extension.h"
@@ -54,17 +52,6 @@ bool matters_who_owns(const ObjectAddress& object) {
   return is_member(object) || list_member_oid(used_by_relations(), object.objectId);
 }
 
-// A constraint that calls one of our functions may not survive a restore.
-bool has_constraint_on_ids(const ObjectAddress& object) {
-  return any_user_of(object, [](const FormData_pg_depend& row) {
-    return row.classid == ConstraintRelationId && row.deptype == 'a' &&
-           any_used_by({row.classid, row.objid}, [](const FormData_pg_depend& used) {
-             return used.refclassid == ProcedureRelationId &&
-                    is_member({used.refclassid, used.refobjid});
-           });
-  });
-}
-
 // A role may create an object in a schema that the usual look-up would deny it.
 ObjectAddress table_named(const RangeVar* name) {
   return {RelationRelationId,
@@ -91,13 +78,10 @@ ObjectAddress object_of(const AlterOwnerStmt& statement) {
   return get_object_address(statement.objectType, statement.object, &unused, AccessShareLock, true);
 }
 
-bool alters_what_we_use(const AlterTableStmt& statement) {
+bool gives_away_what_we_use(const AlterTableStmt& statement) {
   for (int index = 0; index < list_length(statement.cmds); ++index) {
-    const AlterTableType kind = list_nth_node(AlterTableCmd, statement.cmds, index)->subtype;
-    if (kind == AT_ChangeOwner ? matters_who_owns(table_named(statement.relation))
-                               : (kind == AT_AddConstraint || kind == AT_AddColumn) &&
-                                     has_constraint_on_ids(table_named(statement.relation))) {
-      return true;
+    if (list_nth_node(AlterTableCmd, statement.cmds, index)->subtype == AT_ChangeOwner) {
+      return matters_who_owns(table_named(statement.relation));
     }
   }
   return false;
@@ -124,18 +108,12 @@ bool touches_extension(Node* command) {
     return true;
   }
   switch (nodeTag(command)) {
-    case T_CreateStmt:
-      return has_constraint_on_ids(table_named(castNode(CreateStmt, command)->relation));
     case T_CreateTrigStmt:
       return is_trigger_from_our_table(command);
     case T_CreateSchemaStmt:
       return has_trigger_from_our_table(*castNode(CreateSchemaStmt, command));
-    case T_CreateDomainStmt:
-      return has_constraint_on_ids(type_named(castNode(CreateDomainStmt, command)->domainname));
-    case T_AlterDomainStmt:
-      return has_constraint_on_ids(type_named(castNode(AlterDomainStmt, command)->typeName));
     case T_AlterTableStmt:
-      return alters_what_we_use(*castNode(AlterTableStmt, command));
+      return gives_away_what_we_use(*castNode(AlterTableStmt, command));
     case T_AlterOwnerStmt:
       return matters_who_owns(object_of(*castNode(AlterOwnerStmt, command)));
     case T_RenameStmt:

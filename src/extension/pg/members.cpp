@@ -8,6 +8,7 @@ extern "C" {
 #include "access/table.h"
 #include "catalog/indexing.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_depend.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_namespace.h"
 #include "utils/fmgroids.h"
@@ -16,6 +17,8 @@ extern "C" {
 
 namespace snowflake {
 namespace {
+
+using DependencyTest = bool (*)(const FormData_pg_depend& row);
 
 // A list that lasts until a relation changes. It is made again if that happens meanwhile.
 struct Cached {
@@ -67,8 +70,6 @@ bool note_use(const FormData_pg_depend& row) {
   return row.refclassid != NamespaceRelationId && used.add(row.refobjid);
 }
 
-}  // namespace
-
 bool any_used_by(const ObjectAddress& object, DependencyTest test) {
   return any_row(DependDependerIndexId, Anum_pg_depend_classid, object, test);
 }
@@ -76,6 +77,8 @@ bool any_used_by(const ObjectAddress& object, DependencyTest test) {
 bool any_user_of(const ObjectAddress& object, DependencyTest test) {
   return any_row(DependReferenceIndexId, Anum_pg_depend_refclassid, object, test);
 }
+
+}  // namespace
 
 bool is_member(const ObjectAddress& object) {
   return any_used_by(object, [](const FormData_pg_depend& row) {

@@ -6,15 +6,9 @@
 
 extern "C" {
 #include "catalog/objectaddress.h"
-#include "catalog/pg_depend.h"
 }
 
 namespace snowflake {
-
-// Whether the test holds for any row that says what the object depends on, or what depends on it.
-using DependencyTest = bool (*)(const FormData_pg_depend& row);
-bool any_used_by(const ObjectAddress& object, DependencyTest test);
-bool any_user_of(const ObjectAddress& object, DependencyTest test);
 
 bool is_member(const ObjectAddress& object);
 

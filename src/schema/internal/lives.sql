@@ -58,7 +58,9 @@ BEGIN
   THEN
     RETURN life;
   END IF;
-  RETURN snowflake_internal.begin_life();
+  -- A schema-only copy has nothing to forget.
+  RETURN snowflake_internal.begin_life(CASE WHEN life IS NULL AND NOT EXISTS (SELECT FROM @extschema@.node_registry)
+    THEN -@extschema@._snowflake_micros(clock_timestamp()) END);
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.life IS 'the present life, which it begins if it is new';

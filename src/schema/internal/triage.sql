@@ -94,7 +94,7 @@ BEGIN
   verdict := snowflake_internal.verdict(leases, created_at IS NULL OR id < snowflake_internal.old_keys_end(layout),
     created_at > clock_timestamp(), created_at > clock_timestamp() + snowflake_internal.max_clock_skew());
   IF verdict = 'legacy' THEN
-    SELECT NULL, NULL, NULL INTO created_at, node_id, sequence;
+    SELECT NULL::timestamptz, NULL::integer, NULL::bigint INTO created_at, node_id, sequence;
   END IF;
   -- JavaScript prints the fewest digits that identify the double, and pads them with zeros.
   IF holder IS NULL AND id > 1::bigint << 53 AND id::float8::text::numeric = id THEN

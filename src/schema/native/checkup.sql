@@ -48,37 +48,6 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.check_workers IS 'checks that a keeper has a worker slot, or can get one';
 
--- A dump has the layout as a row, and may load it after the rows that a constraint decodes.
-CREATE OR REPLACE FUNCTION snowflake_internal.layout_checks(constraints oid[])
-  RETURNS TABLE (problem text, remedy text)
-  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-  layout text;
-  item record;
-BEGIN
-  FOR item IN
-    SELECT DISTINCT d.objid, p.proname, p.proname IN (
-      SELECT other.proname FROM pg_proc other
-      WHERE other.proname = p.proname AND other.provolatile = 'i') AS takes_layout
-    FROM pg_depend d JOIN pg_proc p ON p.oid = d.refobjid JOIN pg_constraint c ON c.oid = d.objid
-    WHERE d.classid = 'pg_constraint'::regclass AND d.objid = ANY (constraints) AND c.convalidated
-      AND d.refclassid = 'pg_proc'::regclass AND p.provolatile = 's'
-      AND p.oid = ANY (snowflake_internal.members_in('pg_proc'::regclass))
-    ORDER BY 1, 2
-  LOOP
-    layout := @extschema@.snowflake_current_layout();
-    EXIT WHEN layout = 'default'::text::@extschema@.snowflake_layout::text;
-    problem := format('%s calls %s with no layout, so a restore may check it under the default one '
-      'and load no rows', pg_describe_object('pg_constraint'::regclass, item.objid, 0), item.proname);
-    remedy := format('Pass the layout, as in %s(..., %L).',
-      CASE WHEN item.takes_layout THEN item.proname ELSE 'snowflake_time' END, layout);
-    RETURN NEXT;
-  END LOOP;
-END
-$$;
-COMMENT ON FUNCTION snowflake_internal.layout_checks IS
-  'those of the constraints that depend on a layout which a restore loads too late';
-
 -- src/sequences/mark.hpp says how a sequence shows its kind.
 CREATE OR REPLACE FUNCTION snowflake_internal.check_sequences()
   RETURNS TABLE (severity text, problem text, remedy text)
@@ -126,10 +95,7 @@ BEGIN
   SELECT 'warning', format('event trigger %s does not always fire', t.evtname),
     format('Run ALTER EVENT TRIGGER %I ENABLE ALWAYS.', t.evtname)
   FROM pg_event_trigger t
-  WHERE t.oid = ANY (snowflake_internal.members_in('pg_event_trigger'::regclass)) AND t.evtenabled <> 'A'
-  UNION ALL
-  SELECT 'warning', * FROM snowflake_internal.layout_checks(
-    ARRAY(SELECT c.oid FROM pg_constraint c WHERE c.contype = 'c'));
+  WHERE t.oid = ANY (snowflake_internal.members_in('pg_event_trigger'::regclass)) AND t.evtenabled <> 'A';
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.check_edition IS 'checks the server, sequences, event triggers and constraints';
+COMMENT ON FUNCTION snowflake_internal.check_edition IS 'checks the server, sequences and event triggers';

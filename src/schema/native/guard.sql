@@ -73,13 +73,7 @@ BEGIN
   END IF;
   PERFORM snowflake_internal.repair(touched);
   PERFORM snowflake_internal.leave_subscriptions() WHERE tag LIKE '% SUBSCRIPTION';
-  FOR hazard IN
-    SELECT * FROM snowflake_internal.publications() WHERE tag LIKE '% PUBLICATION'
-    UNION ALL
-    SELECT * FROM snowflake_internal.layout_checks(ARRAY(
-      SELECT c.oid FROM pg_constraint c
-      WHERE (c.conrelid = ANY (touched) OR c.contypid = ANY (touched)) AND age(c.xmin) <= 0))
-  LOOP
+  FOR hazard IN SELECT * FROM snowflake_internal.publications() WHERE tag LIKE '% PUBLICATION' LOOP
     RAISE WARNING USING MESSAGE = hazard.problem, HINT = hazard.remedy;
   END LOOP;
 END
