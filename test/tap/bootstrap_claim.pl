@@ -57,18 +57,19 @@ subtest 'at every start' => sub {
     my $early = bootstrap('claim');
     Server::wait_for('the first attempt', sub { $early->stderr =~ /will try again/ });
     $server->start;
-    is($early->output, 1, 'claim waits for the server, creates the extension and prints only the node');
-    is(bootstrap('claim')->output, 1, 'it can be repeated');
+    my $node = $early->output;
+    is($node, $server->status('node_id'), 'claim waits for the server, creates the extension and prints only the node');
+    is(bootstrap('claim')->output, $node, 'it can be repeated');
     is($server->sql('SELECT count(*) FROM snowflake_history'), 1, 'and then keeps its lease');
 
     $server->sql('CREATE ROLE plain LOGIN');
     refuses([qw(claim -U plain)], 1, 'must be superuser', 'a plain role cannot claim');
     $server->restart;
     is($server->status('state'), 'idle', 'after a restart the lease is not taken up');
-    like(bootstrap(qw(status -U plain))->output, qr/^state: +active\nnode_id: +1$/m, 'until status asks for an id');
+    like(bootstrap(qw(status -U plain))->output, qr/^state: +active\nnode_id: +$node$/m, 'until status asks for an id');
     my $id   = $server->sql('SELECT snowflake_nextval()');
     my $json = bootstrap(qw(status --json))->output;
-    is(decode_json($json)->{node_id}, 1, 'the JSON parses');
+    is(decode_json($json)->{node_id}, $node, 'the JSON parses');
     like($json, qr/"last_id": "$id"/, 'and has the id as a string');
 
     $server->step_clock(-3600);
@@ -83,10 +84,10 @@ subtest 'at every start' => sub {
 
 subtest 'choosing a node' => sub {
     my $holder = q{o'brien"; --};
-    is(bootstrap(qw(claim --pool=20-39 --lanes=8 --lease=1min --holder), $holder)->output, 24, 'a pool');
-    is($server->status('pool, lanes, lease, holder'), "[24,40)|8|00:01:00|$holder", 'with every term as given');
-    is(bootstrap('claim', '--pool=(50,60)')->output,                 51, 'a pool as a range');
-    is(bootstrap('claim', '--pool', $_->[0])->output, $_->[1], "the pool $_->[0]") for [ '70..79', 70 ], [ '80 - 89', 80 ];
+    is(bootstrap(qw(claim --pool=20-35 --lanes=8 --lease=1min --holder), $holder)->output, 24, 'a pool');
+    is($server->status('pool, lanes, lease, holder'), "[24,32)|8|00:01:00|$holder", 'with every term as given');
+    is(bootstrap('claim', '--pool=(50,52)')->output,                 51, 'a pool as a range');
+    is(bootstrap('claim', '--pool', $_->[0])->output, $_->[1], "the pool $_->[0]") for [ '70..70', 70 ], [ '80 - 80', 80 ];
     is(bootstrap(qw(claim --node=9 --accept-clock))->output,         9,  'a pinned node');
     is(bootstrap(qw(claim --ordinal=db-0.db.svc))->output,           0,  'an ordinal');
     is(bootstrap(qw(claim --ordinal=db-3 --lanes=4))->output,        12, 'an ordinal with lanes');
@@ -112,11 +113,11 @@ subtest 'several at once' => sub {
         my @jobs = map { bootstrap('claim', @where, '--layout=sonyflake', '--schema', $schema) } 1 .. 3;
         $server->await("SELECT count(*) = 3 FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND application_name ~ 'bootstrap'");
         $blocker->quit;
-        is(join(' ', map { $_->output } @jobs), '1 1 1', "all get the same node where the extension is $database");
+        like(join(' ', map { $_->output } @jobs), qr/\A(\d+) \1 \1\z/, "all get the same node where the extension is $database");
         is($server->sql(q{SELECT count(*), "Odd; Schema".snowflake_current_layout()::text = 'sonyflake'::"Odd; Schema".snowflake_layout::text FROM "Odd; Schema".snowflake_history}, $database),
             '1|t', 'with one lease, in that schema and layout');
     }
-    is(bootstrap(qw(claim -d fresh --layout=sonyflake))->output, 1, 'the layout can be repeated');
+    is(bootstrap(qw(claim -d fresh --layout=sonyflake))->error, '', 'the layout can be repeated');
     refuses([qw(claim -d fresh --layout=twitter)], 1, 'frozen', 'but not changed');
     like(bootstrap(qw(-d fresh status))->output, qr/active/, 'status finds the schema');
 };

@@ -1,6 +1,7 @@
 # Two servers were each pinned to node 7 on a registry of their own, and their rows were merged.
 use strict;
 use warnings;
+use List::Util              qw(uniq);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Server;
 use Test::More;
@@ -16,21 +17,23 @@ sub draw {
     return split /\n/, $server->sql("SELECT snowflake_nextvals($count)");
 }
 
-my @ids = (draw($there, $moment - 30, 40), draw($there, $moment, 100), draw($here, $moment, 60));
+# Each lease starts a tick at a number of its own, below 1,024.
+my @ids   = (draw($there, $moment - 30, 40), draw($there, $moment, 1100), draw($here, $moment, 1100));
+my $twice = @ids - uniq @ids;
 $here->sql('CREATE TABLE merged AS SELECT unnest(ARRAY[' . join(',', @ids) . ']) AS id');
 is( $here->sql(q{SELECT node_id, holder, verdict, ids, duplicates FROM snowflake_audit('merged', 'id') ORDER BY verdict}),
-    "7|here|leased|160|60\n7||unleased|40|0",
+    "7|here|leased|2200|$twice\n7||unleased|40|0",
     'the audit finds the duplicates, and the ids that no lease here covers');
 is($here->sql("SELECT extract(epoch FROM created_at)::bigint, holder, verdict FROM snowflake_explain($ids[-1])"),
     ($moment + 1) . '|here|leased', 'one query says when a colliding id was made, and who held its node');
 
 my $registry = $there->serve_as_registry;
 my $AUDIT    = 'SELECT holder, verdict, ids, duplicates FROM snowflake_audit(%s) WHERE node_id = 7 ORDER BY first_at';
-my $CAUSE    = "there|leased|40|0\nhere, there|conflict|160|60";
+my $CAUSE    = "there|leased|40|0\nhere, there|conflict|2200|$twice";
 is($here->sql(sprintf $AUDIT, "'merged', 'id', $registry"), $CAUSE, 'asking the other registry too shows the cause');
 is( $here->sql("SELECT holder, host ~ '^.*:${\ $here->port}, .*:${\ $there->port}\$', verdict, count(*)
         FROM snowflake_duplicates('merged') d, snowflake_explain(d.id, $registry) GROUP BY 1, 2, 3"),
-    'here, there|t|conflict|60', 'and each duplicate names both holders and their hosts');
+    "here, there|t|conflict|$twice", 'and each duplicate names both holders and their hosts');
 is($there->sql("SELECT holder, verdict FROM snowflake_explain($ids[-1], $registry)"),
     'there|leased', 'a registry that is asked twice has no conflict with itself');
 

@@ -26,17 +26,19 @@ $server->sql(slurp_file("$ENV{SNOWFLAKE_WORK}/sources-1.1/snowflake-plain.sql") 
     GRANT EXECUTE ON FUNCTION snowflake_heartbeat, snowflake_adopt(regclass, name, boolean) TO app}, @owner);
 
 my $STORED = q{
-    TABLE explained; TABLE snowflake_history ORDER BY valid_from, node_id;
+    SELECT created_at, node_id, holder, verdict FROM explained;
+    SELECT node_id, holder, valid_from FROM snowflake_history ORDER BY valid_from, node_id LIMIT 3;
     SELECT * FROM snowflake_settings WHERE name <> 'max_clock_jump' ORDER BY name;
     SELECT snowflake_current_layout(), name, mark FROM snowflake_segments; SELECT count(*) FROM plan WHERE rewrites};
-my $CLAIM = 'SELECT state, node_id, pool, lanes FROM snowflake_status';
+my $CLAIM = 'SELECT state, pool, lanes FROM snowflake_status';
 my ($stored, $claim) = map { $server->sql($_, @owner) } $STORED, $CLAIM;
-is($claim, 'active|4|[4,16)|2', 'the release has a claim');
+is($claim, 'active|[4,16)|2', 'the release has a claim');
 $server->sql($server->dump_of('shop'), 'restored');
 
 is($server->errors_under_load('INSERT INTO t DEFAULT VALUES', sub { $server->sql($script, @owner) }, 'shop'), '',
     'no insert fails during the upgrade');
 is($server->sql($CLAIM, @owner), $claim, 'which keeps the claim');
+isnt($server->status('node_id', @owner), 4, 'but not the node id, which a clone made under that release has too');
 is($server->errors_under_load('INSERT INTO t DEFAULT VALUES', sub { $server->sql($script, @owner) }, 'shop'), '',
     'nor while the script runs again');
 $server->sql($script, 'restored', role => 'owner');
