@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "simulation/registry.hpp"
 
@@ -63,7 +64,9 @@ std::vector<Registry::FreeBlock> Registry::free_blocks(const Terms& terms, Insta
                       std::ranges::any_of(rows(block, terms.lanes), may_return)});
     }
   }
-  std::ranges::stable_sort(line, {}, &FreeBlock::mark);
+  std::ranges::sort(line, {}, [](const FreeBlock& free) {
+    return std::pair{free.mark, free.block};
+  });
   return line;
 }
 
