@@ -60,6 +60,18 @@ for (1 .. 3) {
 }
 like("@turns", qr/\A(2 3 2|3 2 3)\z/, 'restarts do not use up a pool, even if no draw commits');
 
+# The other node id of the pair is a program's.
+my $other = 5 - $server->sql($NODE, @pair);
+$server->await("$NODE > 0 AND (SELECT count(*) = 1 FROM node_registry WHERE released_at IS NULL AND node_id <> $other)", @pair);
+my $token = $server->sql("SELECT token FROM snowflake_acquire_lease('program', $other, lease => '1 h')", @pair);
+$server->restart;
+is($server->sql($NODE, @pair), 5 - $other, 'in a full pool a restart keeps the node id');
+$server->sql("UPDATE node_registry SET valid_until = now() WHERE node_id = $other; SELECT snowflake_close_registry('1 h')", @pair);
+$server->restart;
+is($server->sql("BEGIN; $NODE; ROLLBACK", @pair), $other, 'a closed registry does not stop a move');
+like($server->error("SELECT snowflake_heartbeat('$token')", @pair), qr/55000: the lease is lost/, 'which ends a lapsed lease there at once');
+$server->sql(q{SELECT snowflake_close_registry('0')}, @pair);
+
 # A crash that loses the latest draws, and a recovery that ends within their tick.
 sub crash_a_backend {
     my $victim = $server->session;

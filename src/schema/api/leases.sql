@@ -42,9 +42,7 @@ BEGIN
   SELECT min(renewed.valid_until) INTO new_end FROM renewed
   HAVING count(*) = min(renewed.block_size);
   IF new_end IS NULL THEN
-    RAISE object_not_in_prerequisite_state USING MESSAGE = 'the lease is lost',
-      DETAIL = 'The token was released or revoked, or its node id has since been granted again.',
-      HINT = 'Make no id past the last valid_until, and acquire a new lease.';
+    PERFORM snowflake_internal.refuse_lost_lease();
   END IF;
   RETURN new_end;
 END

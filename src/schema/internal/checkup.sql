@@ -63,10 +63,7 @@ BEGIN
         THEN format('See what process %s waits for in pg_stat_activity.', status.keeper_pid)
         ELSE see_errors END;
   ELSIF status.state = 'unclaimed' AND NOT snowflake_internal.auto_claim() THEN
-    is_needed := EXISTS (
-      SELECT FROM pg_depend d
-      WHERE d.classid = 'pg_attrdef'::regclass AND d.refclassid = 'pg_proc'::regclass AND d.refobjid IN (
-        '@extschema@.snowflake_nextval()'::regprocedure, '@extschema@.snowflake_id()'::regprocedure));
+    is_needed := EXISTS (SELECT FROM @extschema@.snowflake_columns);
     -- A database that only serves others as their registry, or only has segments, needs no claim.
     RETURN QUERY SELECT CASE WHEN is_needed THEN 'error' ELSE 'warning' END,
       'this database has not claimed a node id',

@@ -166,3 +166,13 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.grant_lease IS 'snowflake_acquire_lease, for another or for this database';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.refuse_lost_lease() RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RAISE object_not_in_prerequisite_state USING MESSAGE = 'the lease is lost',
+    DETAIL = 'The token was released or revoked, or its node id has since been granted again.',
+    HINT = 'Make no id past the last valid_until, and acquire a new lease.';
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.refuse_lost_lease IS 'tells a holder to acquire anew';

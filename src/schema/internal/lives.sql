@@ -46,21 +46,38 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.begin_life IS 'notes that commits may have been lost until now';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.life() RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_internal.known_life() RETURNS bigint
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   has_sign boolean := snowflake_internal.has_sign_of_life();
   life bigint := pg_sequence_last_value('@extschema@._snowflake_life'::regclass);
 BEGIN
-  IF has_sign AND pg_sequence_last_value('@extschema@._snowflake_place'::regclass) = snowflake_internal.place(life)
+  RETURN CASE WHEN has_sign AND pg_sequence_last_value('@extschema@._snowflake_place'::regclass) = snowflake_internal.place(life)
     -- One that a wrong clock has dated far ahead would keep claimants waiting until then.
-    AND life < @extschema@._snowflake_micros(clock_timestamp() + interval '1 min')
-  THEN
-    RETURN life;
+    AND life < @extschema@._snowflake_micros(clock_timestamp() + interval '1 min') THEN life END;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.known_life IS 'the life on record, unless it has ended';
+
+CREATE OR REPLACE FUNCTION snowflake_internal.life() RETURNS bigint
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  life bigint := snowflake_internal.known_life();
+BEGIN
+  IF life IS NULL THEN
+    -- Callers that each began a life would each skip. The rollback frees the lock at once.
+    BEGIN
+      LOCK TABLE @extschema@._snowflake_sign_of_life IN SHARE UPDATE EXCLUSIVE MODE;
+      life := coalesce(snowflake_internal.known_life(), snowflake_internal.begin_life(
+        -- A schema-only copy has nothing to forget.
+        CASE WHEN pg_sequence_last_value('@extschema@._snowflake_life'::regclass) IS NULL
+          AND NOT EXISTS (SELECT FROM @extschema@.node_registry) THEN -@extschema@._snowflake_micros(clock_timestamp()) END));
+      RAISE SQLSTATE 'SF002';
+    EXCEPTION WHEN SQLSTATE 'SF002' THEN
+      PERFORM snowflake_internal.leave_sign_of_life(life);
+    END;
   END IF;
-  -- A schema-only copy has nothing to forget.
-  RETURN snowflake_internal.begin_life(CASE WHEN life IS NULL AND NOT EXISTS (SELECT FROM @extschema@.node_registry)
-    THEN -@extschema@._snowflake_micros(clock_timestamp()) END);
+  RETURN life;
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.life IS 'the present life, which it begins if it is new';

@@ -27,7 +27,9 @@ BEGIN
     RETURN mark;
   END IF;
   safe := safe + stride * least(div(greatest(last - safe, 0), 2 * stride),
-    1000 * step + ceil(4 * coalesce(hourly, 0) * (1 + snowflake_internal.hours_since(moved_at)))::numeric);
+    ceil((1000 * step + 4 * coalesce(hourly, 0) * (1 + snowflake_internal.hours_since(moved_at)))
+      -- A skip may be forgotten in its turn, and the next must not land in the same place.
+      * (1 + 15 * (snowflake_internal.random_integer() / 2147483648::float8)))::numeric);
   RAISE LOG 'snowflake moved the mark of "%" from % to %, because %', name, mark, safe,
     CASE WHEN seen >= mark THEN 'a holder has seen ' || seen ELSE 'the registry may have lost commits' END;
   RETURN CASE WHEN safe <= 9223372036854775807 THEN safe END;

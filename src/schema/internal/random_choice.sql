@@ -72,7 +72,8 @@ BEGIN
     SELECT f.block FROM snowflake_internal.free_blocks(pool, lanes, next_tick, doubtful_until) f
     WINDOW line AS (ORDER BY f.mark NULLS FIRST, f.block)
     -- It may serve others too, whose forgotten grants are at the front.
-    ORDER BY f.was_live, (is_careful AND row_number() OVER line <= count(*) OVER () / 16) IS TRUE, f.lot
+    ORDER BY f.was_live,
+      (is_careful AND row_number() OVER line <= least(count(*) OVER () / 2, greatest(count(*) OVER () / 16, 4))) IS TRUE, f.lot
   LOOP
     IF snowflake_internal.try_block(block, lanes, next_tick) THEN
       RETURN block;
@@ -127,15 +128,15 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.far_block IS
   'locks a block that no forgotten lease is likely to have; NULL if there is none, or no need';
 
--- A pool's forgotten leases are taken to be no longer than those on record for it, or the one asked for.
--- A window may start a tick after its holder's clock, and its length is rounded up to whole ticks.
+-- A pool's forgotten leases are taken to be no longer than the one asked for, or those on record for it. One that was
+-- released counts for 5 minutes at most, or a single long lease would close the pool for as long after every crash.
 CREATE OR REPLACE FUNCTION snowflake_internal.safe_from(pool int4range, lease interval) RETURNS timestamptz
   LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN snowflake_internal.forgetful_until(snowflake_internal.life()) + snowflake_internal.max_clock_skew()
     + 2 * snowflake_internal.tick() + greatest(lease, 3 * snowflake_internal.tick(), coalesce(
-      (SELECT max(r.lease) FROM @extschema@.node_registry r WHERE r.node_id <@ pool AND NOT r.is_backfill),
-      snowflake_internal.longest_lease()));
+      (SELECT max(least(r.lease, CASE WHEN r.released_at IS NOT NULL THEN interval '5 min' END))
+       FROM @extschema@.node_registry r WHERE r.node_id <@ pool AND NOT r.is_backfill), '5 min'));
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.safe_from IS 'when every forgotten lease in a pool has ended; NULL if none';

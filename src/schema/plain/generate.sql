@@ -100,14 +100,14 @@ CREATE OR REPLACE FUNCTION snowflake_internal.rise(t @extschema@._snowflake_term
 COMMENT ON FUNCTION snowflake_internal.rise IS
   'what to add to the shift so that the next draw opens a tick; NULL if it is open';
 
--- The day is one of 2^26 ms. While node_registry lacks the lease, it is tried about once a second.
+-- The day is one of 2^26 ms. While node_registry lacks the lease, it is tried every 32 ms.
 CREATE OR REPLACE FUNCTION snowflake_internal.is_routine(
   t @extschema@._snowflake_terms, callers_node integer, shift bigint, drawn bigint, place bigint, tick bigint
 ) RETURNS boolean LANGUAGE sql
   RETURN NOT snowflake_internal.was_reset(shift, drawn) AND callers_node = t.node_id
     AND pg_sequence_last_value('@extschema@._snowflake_held'::regclass) = snowflake_internal.held(t.node_id, t.lanes)
     AND ((place >> t.count_bits) * (t.fields).tick_ms # tick * (t.fields).tick_ms)
-      >> 10 + 16 * (pg_sequence_last_value('@extschema@._snowflake_stamp'::regclass) & 1::bigint)::integer = 0::bigint;
+      >> 5 + 21 * (pg_sequence_last_value('@extschema@._snowflake_stamp'::regclass) & 1::bigint)::integer = 0::bigint;
 COMMENT ON FUNCTION snowflake_internal.is_routine IS 'whether a tick can be opened without take_care';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.try_draw(

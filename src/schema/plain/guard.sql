@@ -42,6 +42,12 @@ DECLARE
 BEGIN
   -- A heartbeat takes nothing away, and must not wait for a claim that is under way.
   IF NEW.token_hash = OLD.token_hash AND NEW.node_id = OLD.node_id AND NEW.valid_until >= OLD.valid_until THEN
+    -- The generator may have moved to a lapsed lease's node id, which node_registry does not show yet.
+    IF OLD.valid_until <= clock_timestamp() AND NEW.valid_until > OLD.valid_until THEN
+      IF OLD.node_id <@ snowflake_internal.own_nodes() THEN
+        PERFORM snowflake_internal.refuse_lost_lease();
+      END IF;
+    END IF;
     RETURN NULL;
   END IF;
   held := snowflake_internal.own_nodes();

@@ -133,6 +133,7 @@ CREATE OR REPLACE FUNCTION snowflake_internal.take_care() RETURNS @extschema@._s
   LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   claim @extschema@.snowflake_claim;
+  kept integer;
 BEGIN
   PERFORM snowflake_internal.check_clock_leap();
   IF NOT snowflake_internal.is_current() THEN
@@ -143,12 +144,25 @@ BEGIN
         MESSAGE = format('database "%s" has not claimed a node id', current_database()),
         DETAIL = 'There is no default node id, and a restored or copied database does not inherit a claim.',
         HINT = format('As %s, run SELECT @extschema@.snowflake_claim_node().', snowflake_internal.owner());
-    ELSIF snowflake_internal.can_move(claim) THEN
-      PERFORM snowflake_internal.take_node(claim, snowflake_internal.first_unused_tick());
-    ELSE
-      PERFORM snowflake_internal.open_generator(lower(snowflake_internal.pool(claim.node_id, claim.pool, claim.lanes)),
-        claim.lanes, snowflake_internal.first_unused_tick());
     END IF;
+    kept := coalesce(
+      (SELECT min(r.node_id) FROM @extschema@.node_registry r WHERE r.token_hash = snowflake_internal.own_hash(claim)),
+      CASE WHEN NOT snowflake_internal.can_move(claim) THEN lower(snowflake_internal.pool(claim.node_id, claim.pool, claim.lanes)) END);
+    IF snowflake_internal.can_move(claim) THEN
+      BEGIN
+        -- The closure is for other claimants, and comes back with the rollback of the caller's block.
+        UPDATE @extschema@.snowflake_registry_settings SET closed_until = NULL WHERE closed_until > clock_timestamp();
+        PERFORM snowflake_internal.take_node(claim, snowflake_internal.first_unused_tick());
+        RETURN snowflake_internal.held_terms();
+      -- A full pool leaves one node id, as a pin does.
+      EXCEPTION WHEN configuration_limit_exceeded THEN
+        kept := coalesce(lower(snowflake_internal.own_nodes()), kept);
+        IF kept IS NULL THEN
+          RAISE;
+        END IF;
+      END;
+    END IF;
+    PERFORM snowflake_internal.open_generator(kept, claim.lanes, snowflake_internal.first_unused_tick());
   END IF;
   RETURN snowflake_internal.held_terms();
 END
