@@ -80,13 +80,14 @@ double take_terms(std::string_view& text, std::span<const Unit> units) {
 
 // All three fields: people read "01:30" in two ways.
 std::optional<double> clock_form(std::string_view text) {
-  const auto hours = whole_number<int>(take_while(text, is_digit));
-  const auto minutes = whole_number<int>(take(text, ':') ? take_while(text, is_digit) : "");
-  const auto seconds = take(text, ':') ? take_number(text) : std::nullopt;
-  if (!hours || !minutes || !seconds || *minutes >= 60 || *seconds >= 60 || !text.empty()) {
+  const int hours = whole_number<int>(take_while(text, is_digit)).value_or(-1);
+  const int minutes =
+      whole_number<int>(take(text, ':') ? take_while(text, is_digit) : "").value_or(60);
+  const double seconds = take(text, ':') ? take_number(text).value_or(60) : 60;
+  if (hours < 0 || minutes >= 60 || seconds >= 60 || !text.empty()) {
     return std::nullopt;
   }
-  return *hours * kHour + *minutes * kMinute + *seconds * kSecond;
+  return hours * kHour + minutes * kMinute + seconds * kSecond;
 }
 
 std::optional<double> iso_form(std::string_view text) {

@@ -91,6 +91,7 @@ void Service::check_tokens() {
     Tokens::Lines lines = tokens.first_lines();
     for (int row = 0; row < usable.rows(); ++row) {
       lines.erase(usable.text(0, row));
+      tokens.guard_if_given_as_token(usable.text(0, row));
     }
     for (const auto& [name, line] : lines) {
       log_limited("tokens", Level::kWarning,

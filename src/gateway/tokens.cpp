@@ -143,6 +143,16 @@ bool Tokens::guards(std::string_view segment) const {
   return by_segment_.contains(segment);
 }
 
+void Tokens::guard_if_given_as_token(const std::string& segment) {
+  const Digest digest = digest_of(segment);
+  const std::scoped_lock lock(mutex_);
+  if (std::ranges::any_of(by_segment_, [&](const auto& entry) {
+        return std::ranges::count(entry.second, digest) > 0;
+      })) {
+    by_segment_.try_emplace(segment);
+  }
+}
+
 Tokens::Lines Tokens::first_lines() const {
   const std::scoped_lock lock(mutex_);
   return first_lines_;

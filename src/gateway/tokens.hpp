@@ -20,6 +20,9 @@ class Tokens {
   // while it is being written, must not open it to everyone.
   bool guards(std::string_view segment) const;
 
+  // For a segment that exists. A line with its two words swapped must not leave the segment open.
+  void guard_if_given_as_token(const std::string& segment);
+
   using Lines = std::map<std::string, int>;
   // Where the file first names each segment.
   Lines first_lines() const;

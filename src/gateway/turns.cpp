@@ -6,10 +6,11 @@ namespace snowflake::gateway {
 
 std::unique_ptr<Turns::Place> Turns::join(const void* source, std::size_t count) {
   const std::scoped_lock lock(mutex_);
-  return std::make_unique<Place>(queues_[source], Ticket{count, ++arrivals_});
+  return std::make_unique<Place>(queues_[source], count, ++arrivals_);
 }
 
-Turns::Place::Place(Queue& queue, Ticket ticket) : queue_(queue), ticket_(std::move(ticket)) {
+Turns::Place::Place(Queue& queue, std::size_t count, std::uint64_t arrival)
+    : queue_(queue), count_(count), ticket_(queue.served + count, arrival) {
   const std::scoped_lock lock(queue_.mutex);
   queue_.tickets.insert(ticket_);
 }
@@ -17,6 +18,7 @@ Turns::Place::Place(Queue& queue, Ticket ticket) : queue_(queue), ticket_(std::m
 Turns::Place::~Place() {
   const std::scoped_lock lock(queue_.mutex);
   queue_.tickets.erase(ticket_);
+  queue_.served += count_;
 }
 
 bool Turns::Place::has_turn(client::Wait& wait) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// The order in which large batches draw from one source: a few at a time, and the smallest first.
+// The order in which large batches draw from one source: a few at a time, and a small one before a
+// large one that came at about the same time.
 // If a thousand drew at once, they would take every tick, and a caller who wants one id would wait
 // in vain.
 
@@ -22,12 +23,15 @@ class Turns {
   std::unique_ptr<Place> join(const void* source, std::size_t count);
 
  private:
-  using Ticket = std::pair<std::size_t, std::uint64_t>;  // the count, and the order of arrival
+  using Ticket =
+      std::pair<std::uint64_t, std::uint64_t>;  // when it is due, and the order of arrival
 
   struct Queue {
     std::mutex mutex;  // guards the tickets
     std::set<Ticket> tickets;
     std::atomic<std::uint64_t> draws{};
+    // The counts of the batches that have left. By size alone, smaller ones could pass for ever.
+    std::atomic<std::uint64_t> served{};
   };
 
   std::mutex mutex_;
@@ -37,7 +41,7 @@ class Turns {
 
 class Turns::Place {
  public:
-  Place(Queue& queue, Ticket ticket);
+  Place(Queue& queue, std::size_t count, std::uint64_t arrival);
   Place(const Place&) = delete;
   Place& operator=(const Place&) = delete;
   ~Place();
@@ -49,6 +53,7 @@ class Turns::Place {
 
  private:
   Queue& queue_;
+  const std::size_t count_;
   const Ticket ticket_;
   std::uint64_t draws_seen_ = 0;
 };

@@ -179,6 +179,14 @@ subtest 'bodies' => sub {
     is($post->('/v1/ids?count=2', 'text/plain', 'count=5'), 415, 'unless the query says otherwise');
 };
 
+subtest 'a line with its words swapped' => sub {
+    append_to_file("$tokens.swapped", "order s3cret\n");
+    my $swapped = Gateway->launch($registry, "--tokens=$tokens.swapped", '--wait=1min');
+    Server::wait_for('a warning', sub { $swapped->stderr =~ /WARNING line 1 of the tokens file/ });
+    like($swapped->get('/v1/segments/order'), qr/^401 /, 'leaves the segment closed');
+    is($swapped->stop, '', 'it stops');
+};
+
 subtest 'the log' => sub {
     my $logged = Gateway->launch($registry, "--tokens=$tokens", '--wait=1min');
     my $began  = time;

@@ -78,6 +78,8 @@ for my $program (@programs) {
 for my $program (grep { $_->{name} =~ /python/ } @programs) {
     tell_all('fork', $program);
     is(scalar(uniq answer_of($program)), 11, "$program->{name}: a child has neither its parent's block nor its lock");
+    tell_all('fork in C', $program);
+    is(scalar(uniq answer_of($program)), 11, 'even if the fork calls no hook');
 }
 
 tell_all(300, @programs);

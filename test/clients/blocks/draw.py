@@ -1,4 +1,5 @@
 """Drives the recipe as blocks.pl describes."""
+import ctypes
 import os
 import sys
 import time
@@ -29,6 +30,14 @@ while (line := input()) != "end":
             if child == 0:
                 print(*draw(5), end=" ")
                 sys.exit()
+        os.waitpid(child, 0)
+        print(*draw(5), flush=True)
+    elif line == "fork in C":
+        print(*draw(1), end=" ", flush=True)
+        child = ctypes.PyDLL(None).fork()
+        if child == 0:
+            print(*draw(5), end=" ", flush=True)
+            os._exit(0)
         os.waitpid(child, 0)
         print(*draw(5), flush=True)
     else:

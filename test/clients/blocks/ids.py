@@ -12,12 +12,14 @@ class Ids:
         os.register_at_fork(after_in_child=self.reset)
 
     def reset(self) -> None:
-        self.lock, self.fetched_at = threading.Lock(), 0.0
+        self.lock, self.fetched_at, self.pid = threading.Lock(), 0.0, os.getpid()
         self.block: list[int] = []
         self.connection: psycopg.Connection | None = None
 
     def next(self) -> int:
         with self.lock:
+            if self.pid != os.getpid():  # uWSGI forks without calling Python's hooks
+                self.block, self.connection, self.pid = [], None, os.getpid()
             if not self.block or abs(time.time() - self.fetched_at) > 1:
                 if self.connection is None or self.connection.closed:
                     self.connection = psycopg.connect(self.conninfo, autocommit=True)
