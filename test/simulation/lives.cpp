@@ -27,6 +27,7 @@ Micros Registry::longest_lease() const {
          2 * settings_.max_clock_skew;
 }
 
+// No lease here is longer than the longest default, at which the SQL cuts a released one.
 Micros Registry::longest_on_record(const Terms& terms) const {
   Micros longest{};
   for (const NodeId block : terms.blocks()) {
@@ -86,8 +87,10 @@ std::optional<NodeId> Registry::own_block(const Terms& terms, Instant clock, Ran
     return own;
   }
   std::vector<FreeBlock> line = free_blocks(terms, clock);
+  const std::size_t passed_over =
+      std::min(line.size() / 2, std::max<std::size_t>(line.size() / 16, 4));
   for (std::size_t index = 0; index < line.size(); ++index) {
-    line[index].rank = {line[index].was_live, is_careful() && index < line.size() / 16, false, 0};
+    line[index].rank = {line[index].was_live, is_careful() && index < passed_over, false, 0};
   }
   return draw_lots(line, random);
 }
@@ -130,15 +133,15 @@ Instant Registry::safe_from(const Terms& terms) {
   }
   const Micros on_record = longest_on_record(terms);
   return *forgetful_until + settings_.max_clock_skew + 2 * layout_.tick +
-         std::max<Micros>(
-             {terms.lease, 3 * layout_.tick, on_record > Micros{0} ? on_record : longest_lease()});
+         std::max<Micros>({terms.lease, 3 * layout_.tick,
+                           on_record > Micros{0} ? on_record : settings_.longest_default_lease});
 }
 
 double Registry::hours_since_moved() const {
   return std::max(std::chrono::duration<double>{now_ - segment_.moved_at} / settings_.hour, 0.0);
 }
 
-// No mark here comes near the end of bigint, where the margin shrinks.
+// The least margin, which the SQL multiplies by 1 to 16. No mark here nears the end of bigint.
 std::int64_t Registry::safe_mark(std::int64_t seen) {
   const std::int64_t mark = segment_.mark.value();
   if (life() == segment_.life && seen < mark) {

@@ -143,7 +143,7 @@ with_mutation src/schema/internal/random_choice.sql 's/IF clock < safe_from/IF f
   tap_catches 'SQL lets no pin wait' forgetting 'a pin waits'
 with_mutation src/schema/internal/random_choice.sql 's/\+ 2 \* snowflake_internal.tick\(\)//' \
   tap_catches 'SQL waits two ticks too few' simulated_registry 'was rounded up'
-with_mutation src/schema/internal/margins.sql 's/1000 \* step \+ ceil\(4 /ceil(0 /' \
+with_mutation src/schema/internal/margins.sql 's/safe := safe \+ stride/safe := safe + 0/' \
   tap_catches 'a mark skips nothing' forgetting 'no forgotten value'
 with_mutation src/schema/internal/margins.sql 's/IF seen >= mark THEN/IF false THEN/' \
   tap_catches 'a mark ignores what was seen' forgetting 'past what it has seen'
