@@ -62,18 +62,26 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.last_tick IS 'the tick of the latest position, unless it is lost';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.await_tick(t @extschema@._snowflake_terms, place bigint, waited interval)
+-- Without a position, the caller has found the lock taken.
+CREATE OR REPLACE FUNCTION snowflake_internal.await_tick(place bigint, waited interval)
   RETURNS interval LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  tick bigint := place >> t.count_bits;
-  clock timestamptz := clock_timestamp();
-  wait interval := snowflake_internal.start_of(t.fields, tick + snowflake_internal.is_full(t, place)::integer) - clock;
+  t @extschema@._snowflake_terms;
+  tick bigint;
+  clock timestamptz;
+  wait interval;
 BEGIN
-  IF snowflake_internal.clock_tick(t.fields, clock) <> tick THEN
-    PERFORM snowflake_internal.check_within_time(clock);
-    PERFORM snowflake_internal.check_clock_reached(snowflake_internal.start_of(t.fields, tick), clock);
+  IF place IS NOT NULL THEN
+    t := snowflake_internal.planned_terms();
+    tick := place >> t.count_bits;
+    clock := clock_timestamp();
+    wait := snowflake_internal.start_of(t.fields, tick + snowflake_internal.is_full(t, place)::integer) - clock;
+    IF snowflake_internal.clock_tick(t.fields, clock) <> tick THEN
+      PERFORM snowflake_internal.check_within_time(clock);
+      PERFORM snowflake_internal.check_clock_reached(snowflake_internal.start_of(t.fields, tick), clock);
+    END IF;
   END IF;
-  IF waited > '0' AND waited >= snowflake_internal.setting('wait_timeout') THEN
+  IF waited IS NOT NULL AND waited >= snowflake_internal.setting('wait_timeout') THEN
     RAISE object_not_in_prerequisite_state USING MESSAGE = 'could not generate an id within wait_timeout',
       DETAIL = CASE WHEN place IS NULL THEN 'Another connection is opening a tick, and has stopped.'
         ELSE format('The next usable tick is %s ms away.', ceil(extract(epoch FROM wait) * 1000)) END,
@@ -100,14 +108,14 @@ CREATE OR REPLACE FUNCTION snowflake_internal.rise(t @extschema@._snowflake_term
 COMMENT ON FUNCTION snowflake_internal.rise IS
   'what to add to the shift so that the next draw opens a tick; NULL if it is open';
 
--- The day is one of 2^26 ms. While node_registry lacks the lease, it is tried every 32 ms.
+-- Care is due once in 2^26 ms, which is most of a day, and every 32 ms while node_registry lacks the lease.
 CREATE OR REPLACE FUNCTION snowflake_internal.is_routine(
-  t @extschema@._snowflake_terms, callers_node integer, shift bigint, drawn bigint, place bigint, tick bigint
+  t @extschema@._snowflake_terms, callers_node integer, shift bigint, drawn bigint, place bigint, tick bigint, took_care boolean
 ) RETURNS boolean LANGUAGE sql
   RETURN NOT snowflake_internal.was_reset(shift, drawn) AND callers_node = t.node_id
     AND pg_sequence_last_value('@extschema@._snowflake_held'::regclass) = snowflake_internal.held(t.node_id, t.lanes)
-    AND ((place >> t.count_bits) * (t.fields).tick_ms # tick * (t.fields).tick_ms)
-      >> 5 + 21 * (pg_sequence_last_value('@extschema@._snowflake_stamp'::regclass) & 1::bigint)::integer = 0::bigint;
+    AND (took_care OR ((place >> t.count_bits) * (t.fields).tick_ms # tick * (t.fields).tick_ms)
+      >> 5 + 21 * (pg_sequence_last_value('@extschema@._snowflake_stamp'::regclass) & 1::bigint)::integer = 0::bigint);
 COMMENT ON FUNCTION snowflake_internal.is_routine IS 'whether a tick can be opened without take_care';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.try_draw(
@@ -117,20 +125,41 @@ CREATE OR REPLACE FUNCTION snowflake_internal.try_draw(
     t, snowflake_internal.place_of(t, shift, drawn), snowflake_internal.clock_tick(t.fields, clock)) END;
 COMMENT ON FUNCTION snowflake_internal.try_draw IS 'a draw as an id, or NULL if it is refused';
 
-CREATE OR REPLACE FUNCTION snowflake_internal.draw_slowly(callers_node integer) RETURNS bigint
-  LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+-- It waits for the holder of the lock, who needs far less time than the shortest nap.
+CREATE OR REPLACE FUNCTION snowflake_internal.draw_once_open() RETURNS bigint
+  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  t @extschema@._snowflake_terms := snowflake_internal.planned_terms();
   shift bigint;
   drawn bigint;
   clock timestamptz;
   shift_after bigint;
+  id bigint;
+BEGIN
+  FOR attempt IN 1..12 LOOP
+    shift := pg_sequence_last_value('@extschema@._snowflake_shift'::regclass);
+    drawn := nextval('@extschema@._snowflake_counter'::regclass);
+    clock := clock_timestamp();
+    shift_after := pg_sequence_last_value('@extschema@._snowflake_shift'::regclass);
+    id := snowflake_internal.try_draw(snowflake_internal.planned_terms(), shift, drawn, clock, shift_after);
+    EXIT WHEN id IS NOT NULL;
+  END LOOP;
+  RETURN id;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.draw_once_open IS 'an id from a tick that another connection is opening, or NULL';
+
+-- PL/pgSQL sets each expression up again in every transaction, so each has the terms folded in.
+CREATE OR REPLACE FUNCTION snowflake_internal.draw_slowly(callers_node integer) RETURNS bigint
+  LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  shift bigint;
+  drawn bigint;
   place bigint;
   tick bigint;
   rise bigint;
   id bigint;
+  held_node integer;
   took_care boolean;
-  times_busy integer;
   waited interval;
 BEGIN
   LOOP
@@ -138,45 +167,41 @@ BEGIN
     BEGIN
       -- Connections that queued for it would be served more slowly than ticks come.
       LOCK TABLE @extschema@._snowflake_shift_lock IN SHARE UPDATE EXCLUSIVE MODE NOWAIT;
-      FOR look IN 1..2 LOOP
-        shift := pg_sequence_last_value('@extschema@._snowflake_shift'::regclass);
-        drawn := nextval('@extschema@._snowflake_counter'::regclass);
-        tick := snowflake_internal.clock_tick(@extschema@._snowflake_current_fields(), clock_timestamp());
-        place := snowflake_internal.place_of(t, shift, drawn);
-        EXIT WHEN snowflake_internal.is_routine(t, callers_node, shift, drawn, place, tick) OR look = 2;
-        t := snowflake_internal.take_care();
-        took_care := true;
-      END LOOP;
-      rise := snowflake_internal.rise(t, place, tick);
-      IF rise > 0 THEN
-        place := snowflake_internal.place_of(t, setval('@extschema@._snowflake_shift'::regclass, shift + rise),
-          nextval('@extschema@._snowflake_counter'::regclass));
-      END IF;
-      RAISE SQLSTATE 'SF000';
-    EXCEPTION WHEN SQLSTATE 'SF000' THEN
-      id := snowflake_internal.id_at(t, place, tick);
-    WHEN lock_not_available THEN
-      -- Its holder may have opened the tick by now.
       shift := pg_sequence_last_value('@extschema@._snowflake_shift'::regclass);
       drawn := nextval('@extschema@._snowflake_counter'::regclass);
-      clock := clock_timestamp();
-      shift_after := pg_sequence_last_value('@extschema@._snowflake_shift'::regclass);
-      id := snowflake_internal.try_draw(t, shift, drawn, clock, shift_after);
-      times_busy := coalesce(times_busy, 0) + 1;
-      -- It needs far less time than the shortest nap.
-      CONTINUE WHEN id IS NULL AND times_busy < 3;
-      place := NULL;
-    END;
-    IF took_care THEN
+      tick := snowflake_internal.clock_tick(@extschema@._snowflake_current_fields(), clock_timestamp());
+      place := snowflake_internal.place_of(snowflake_internal.planned_terms(), shift, drawn);
+      IF snowflake_internal.is_routine(snowflake_internal.planned_terms(), callers_node, shift, drawn, place, tick, took_care) THEN
+        rise := snowflake_internal.rise(snowflake_internal.planned_terms(), place, tick);
+        IF rise > 0 THEN
+          -- The counter has run on since it was drawn.
+          place := place + setval('@extschema@._snowflake_shift'::regclass, shift + rise) - shift
+            + (drawn - nextval('@extschema@._snowflake_counter'::regclass));
+        END IF;
+        RAISE SQLSTATE 'SF000';
+      END IF;
+      held_node := (snowflake_internal.take_care()).node_id;
+      RAISE SQLSTATE 'SF003';
+    EXCEPTION WHEN SQLSTATE 'SF000' THEN
+      id := snowflake_internal.id_at(snowflake_internal.planned_terms(), place, tick);
+    WHEN SQLSTATE 'SF003' THEN
       PERFORM snowflake_internal.record_own_lease();
-      IF callers_node IS DISTINCT FROM t.node_id OR t IS DISTINCT FROM snowflake_internal.planned_terms() THEN
+      IF (callers_node = held_node AND (snowflake_internal.planned_terms()).node_id = held_node AND place IS NOT NULL) IS NOT TRUE THEN
         DISCARD PLANS;
       END IF;
-      callers_node := t.node_id;
-      took_care := false;
-    END IF;
+      callers_node := held_node;
+      place := NULL;
+      IF took_care IS NULL THEN
+        took_care := true;
+        CONTINUE;
+      END IF;
+    WHEN lock_not_available THEN
+      id := snowflake_internal.draw_once_open();
+      place := NULL;
+    END;
     EXIT WHEN id IS NOT NULL;
-    waited := snowflake_internal.await_tick(t, place, waited);
+    waited := snowflake_internal.await_tick(place, waited);
+    took_care := NULL;
   END LOOP;
   RETURN id;
 END
