@@ -119,6 +119,78 @@ CREATE VIEW shortened AS SELECT CAST(id AS int) FROM t;
 SELECT note FROM snowflake_adopt('t', dry_run => true) WHERE statement IS NULL;
 DROP TABLE t CASCADE;
 
+-- Ids that are cut, multiplied or put in short text.
+CREATE TABLE t (id serial PRIMARY KEY, code varchar(12), roomy varchar(60), big bigint, tag char(12) GENERATED ALWAYS AS (id::text) STORED);
+CREATE FUNCTION padded() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN NEW.roomy := 'ORD-'||lpad(NEW.id::text,8,'0'); RETURN NEW; END$$;
+CREATE FUNCTION prefixed() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN NEW.code := 'O'||NEW.id; RETURN NEW; END$$;
+CREATE FUNCTION scaled() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.big := NEW.id*1000; RETURN NEW; END';
+CREATE TRIGGER a BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION padded();
+CREATE TRIGGER b BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION prefixed();
+CREATE TRIGGER c BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION scaled();
+CREATE VIEW shifted AS SELECT id << 8 AS key FROM t;
+CREATE FUNCTION held() RETURNS void LANGUAGE plpgsql AS 'DECLARE v varchar(10); BEGIN SELECT id INTO v FROM t; END';
+CREATE FUNCTION copied() RETURNS void LANGUAGE sql AS $$INSERT INTO t (code) SELECT 'O' || id FROM t$$;
+CREATE FUNCTION harmless(wanted text) RETURNS void LANGUAGE sql AS $$
+  UPDATE t SET code = wanted, roomy = 'O' || id WHERE id::numeric * 2 > 9; INSERT INTO t (code) VALUES (wanted)$$;
+SELECT regexp_replace(note, ' Use bigint.*', '') FROM snowflake_adopt('t', dry_run => true) WHERE statement IS NULL;
+DROP SCHEMA s CASCADE;
+CREATE SCHEMA s;
+
+-- Defaults, inserts by position, and the triggers of tables that a trigger writes.
+CREATE TABLE t (id serial PRIMARY KEY);
+CREATE TABLE lines (ref int DEFAULT currval('t_id_seq') REFERENCES t, n int DEFAULT '1'::text::int);
+CREATE TABLE labels (code text DEFAULT 'ORD-' || currval('t_id_seq'), number bigint DEFAULT nextval('t_id_seq'));
+CREATE TABLE visits (ref int DEFAULT current_setting('app.o')::integer REFERENCES t);
+CREATE FUNCTION add_line(o integer) RETURNS void LANGUAGE sql AS 'INSERT INTO lines VALUES (o, 1)';
+CREATE TABLE events (subject bigint, copy int);
+CREATE FUNCTION announce() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO events (subject) VALUES (NEW.id); RETURN NEW; END';
+CREATE FUNCTION relay() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.copy := NEW.subject; RETURN NEW; END';
+CREATE TRIGGER announce AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION announce();
+CREATE TRIGGER relay BEFORE INSERT ON events FOR EACH ROW EXECUTE FUNCTION relay();
+SELECT regexp_replace(note, ' Use bigint.*', '') FROM snowflake_adopt('t', dry_run => true) WHERE statement IS NULL;
+DROP SCHEMA s CASCADE;
+CREATE SCHEMA s;
+
+-- What widen_only lets pass is an obstacle to the switch.
+CREATE TABLE orders (id serial PRIMARY KEY);
+CREATE TABLE shipments (order_id int, "Other" int);
+CREATE FUNCTION ship() RETURNS trigger LANGUAGE plpgsql AS 'DECLARE v integer := NEW.order_id; BEGIN RETURN NEW; END';
+CREATE TRIGGER ship BEFORE INSERT ON shipments FOR EACH ROW EXECUTE FUNCTION ship();
+SET client_min_messages = error;
+CREATE PUBLICATION regress_orders FOR TABLE orders;
+SET client_min_messages = warning;
+SELECT statement FROM snowflake_adopt('orders', also => ARRAY['shipments.order_id', 'shipments."Other"'], widen_only => true)
+WHERE statement LIKE 'COMMENT%';
+SELECT count(*) FROM snowflake_adopt('orders', also => '{shipments.order_id}', widen_only => true);
+SELECT note FROM snowflake_adopt('orders', dry_run => true) WHERE statement IS NULL;
+DROP PUBLICATION regress_orders;
+DROP SCHEMA s CASCADE;
+CREATE SCHEMA s;
+
+-- What twins would disturb, in an online run with --move-columns. The functions named kept_* are safe.
+CREATE TABLE t (id serial PRIMARY KEY, n bigint, total bigint GENERATED ALWAYS AS (n + 1) STORED);
+CREATE TABLE ln (ref int REFERENCES t, amount bigint);
+CREATE TABLE ln_arch (ref bigint, amount bigint);
+INSERT INTO t DEFAULT VALUES;
+INSERT INTO ln VALUES (1, 2);
+CREATE FUNCTION looped() RETURNS void LANGUAGE plpgsql AS 'DECLARE r ln_arch%ROWTYPE; BEGIN FOR r IN SELECT * FROM ln LOOP END LOOP; END';
+CREATE FUNCTION fetched() RETURNS void LANGUAGE plpgsql AS 'DECLARE r ln_arch; BEGIN SELECT * INTO r FROM ln; END';
+CREATE FUNCTION restored() RETURNS void LANGUAGE plpgsql AS 'DECLARE r ln; BEGIN SELECT ref, amount INTO r FROM ln_arch; END';
+CREATE FUNCTION kept_rows() RETURNS void LANGUAGE plpgsql AS $$DECLARE r record; own s.ln%ROWTYPE; BEGIN
+  FOR r IN SELECT * FROM ln LOOP END LOOP; SELECT * INTO own FROM s.ln; DELETE FROM ln RETURNING * INTO STRICT own; END$$;
+CREATE FUNCTION kept_quiet() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN coalesce(NEW, OLD); END';
+CREATE FUNCTION logged() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE LOG ''%'', to_jsonb(NEW); RETURN NEW; END';
+CREATE TRIGGER of_total AFTER UPDATE OF total ON t FOR EACH ROW EXECUTE FUNCTION kept_quiet();
+CREATE TRIGGER changed AFTER UPDATE ON t FOR EACH ROW WHEN (OLD.* IS DISTINCT FROM NEW.*) EXECUTE FUNCTION kept_quiet();
+CREATE TRIGGER logged AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION logged();
+CREATE VIEW aliased AS SELECT a, b FROM ln l(a, b);
+CREATE VIEW unaliased AS SELECT ref FROM ln l WHERE (amount > 0);
+SELECT detail FROM snowflake_internal.online_plan(
+  snowflake_internal.online_request(ARRAY['t'::regclass::oid], NULL, '{}', false, false, '{}', true, false, '{s}'), false, true)
+WHERE kind = 'obstacle';
+DROP SCHEMA s CASCADE;
+CREATE SCHEMA s;
+
 -- Columns with no foreign key.
 CREATE TABLE people (id serial PRIMARY KEY);
 CREATE TABLE shop_product (id serial PRIMARY KEY);

@@ -38,6 +38,14 @@ CREATE OR REPLACE FUNCTION snowflake_internal.statement_doubts(
   LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   selected CONSTANT text := '\m(?:select|returning) (?:distinct )?((?:(?! (?:from|into|union|where) ).)*)';
+  -- Short text that gets just a variable is left alone, or every text parameter would be in doubt.
+  lone_variable CONSTANT text := '^ ?`\? ?$';
+  -- An INSERT that names no columns shows no id, although it fills one.
+  fills_id CONSTANT boolean := EXISTS (
+    SELECT FROM regexp_matches(statement, '\m(?:insert|merge(?=.* insert values)) into (?:\w+\.)?(\w+)(?: as \w+)?'
+        '(?: |\((?= ?select ))', 'g') target,
+      unnest((lexicon ->> ('table ' || target[1]))::oid[]) relid JOIN pg_attribute a ON a.attrelid = relid
+    WHERE lexicon ? format('carrier %s.%s', relid, a.attnum));
   heads text[];
   lists text[];
   flat text;
@@ -47,7 +55,7 @@ BEGIN
   FROM regexp_matches(marked, '(`\)* ?:: ?|\mcast\(` as )?(\w+)', 'g') m
   WHERE lexicon ? ('type ' || m[2]) OR m[1] IS NOT NULL AND m[2] IN ('real', 'float4', 'oid');
   RETURN QUERY SELECT false, false, 'execute', 'runs dynamic SQL' WHERE statement ~ '\mexecute\M(?! (function|procedure|on)\M)';
-  IF marked !~ '`|\(' THEN
+  IF marked !~ '`|\(' AND NOT fills_id THEN
     RETURN;
   END IF;
 
@@ -57,24 +65,35 @@ BEGIN
   SELECT d.* FROM unnest(heads, lists) g(head, list), snowflake_internal.call_doubts(g.head, g.list, lexicon) d
   WHERE g.list ~ '`' AND lexicon ? ('call ' || split_part(g.head, '.', -1));
 
+  RETURN QUERY
+  SELECT false, true, g.head, format('may cut an id short with %s', g.head) FROM unnest(heads, lists) g(head, list)
+  WHERE split_part(g.head, '.', -1) IN ('lpad', 'rpad', 'left', 'right', 'substr', 'substring', 'to_char')
+    AND g.list ~ '^[^,]*`' AND NOT (g.head ~ 'pad$' AND g.list ~ '^ ?`(::\w+)?, ?(19|[2-9]\d)\M')
+  UNION ALL
+  SELECT false, true, m[1], format('may cut an id short with a cast to %s', m[1])
+  FROM regexp_matches(marked, '`(?:\??|.*\))(?: ?:: ?| as )((?:(?:var|bp)?char|character(?: varying)?)\([12]?\d\))', 'g') m
+  UNION ALL
+  SELECT false, true, coalesce(m[1], m[2]), 'multiplies or shifts an id, which may overflow'
+  FROM unnest(lists) list, regexp_matches(list, '`\?? *(?:::(?:bigint|int8) *)?((?<= )\*|<<)|(?<!`)(\*) *`(?!\?? *::numeric)', 'g') m;
+
   -- A variable is safe as the target of a query that selects no id, and in a message.
   RETURN QUERY
   SELECT false, true, m[1], format('has the narrow variable %s beside an id', m[1])
   FROM unnest(lists) list, regexp_matches(regexp_replace(list,
     '\mselect (?:(?! from )[^`])*(?: from (?:(?!\mselect\M).)*)? into (?:strict )?\w+(?:, ?\w+)*'
     '|[\w$]+ ?:?= ?# ?$|\mraise\M.*', '', 'g'), '([\w$]+)', 'g') m
-  WHERE m[1] = ANY (narrow) AND (marked ~ '`' OR flat ~ '`');
+  WHERE m[1] = ANY (narrow) AND (marked ~ '`' OR flat ~ '`' OR fills_id);
   RETURN QUERY SELECT false, true, '..', 'counts to an id in a loop, whose variable is an integer'
   WHERE substring(flat FROM '\mfor \S+ in ((?:(?! loop\M).)*)') ~ '`.*\.\.|\.\..*`';
 
   RETURN QUERY
   SELECT false, true, word, format('mixes an id with the narrow column %s', fields ->> word)
   FROM (
-    SELECT coalesce(m[1], m[2], CASE WHEN substring(flat FROM selected) ~ '`' THEN m[3] END)
-    FROM unnest(lists) list, regexp_matches(list, '(\w+) ?:?= ?(?:(?!\m(?:and|or|where|from|then|returning|when|join|on)\M)[^,=])*`'
+    SELECT coalesce(m[1], m[3], CASE WHEN substring(flat FROM selected) ~ '`' THEN m[4] END), m[2]
+    FROM unnest(lists) list, regexp_matches(list, '(\w+) ?:?= ?((?:(?!\m(?:and|or|where|from|then|returning|when|join|on)\M)[^,=])*`\??)'
       '|` ?= ?(?:\w+\.)?(\w+)|\minto \w+\.(\w+)', 'g') m
-    UNION SELECT regexp_split_to_table(substring(marked FROM '\mset\(([^()]*)\) ?=.*`'), '\W+')) w(word)
-  WHERE fields ? word;
+    UNION SELECT regexp_split_to_table(substring(marked FROM '\mset\(([^()]*)\) ?=.*`'), '\W+'), NULL) w(word, value)
+  WHERE fields ? word AND (fields ->> word ~ '\)$' AND value ~ lone_variable) IS NOT TRUE;
 
   RETURN QUERY
   SELECT is_certain, true, 'insert', format('copies an id to the narrow column %s', f.name)
@@ -86,9 +105,10 @@ BEGIN
       SELECT g.list WHERE g.head = 'values' OR g.head = '' AND marked ~ '\mvalues\(.*\), ?\('
       UNION ALL SELECT m[1] FROM regexp_matches(CASE WHEN g.head = concat_ws('.', target[1], target[2]) THEN g.list
         ELSE substring(regexp_replace(g.list, '\mreturning\M.*', '') FROM '\minsert into .*') END, selected, 'g') m) v(list),
-    snowflake_internal.fills_place(v.list, CASE WHEN named IS NULL THEN f.place ELSE array_position(named, f.word) END,
-      f.word, lexicon) is_certain
-  WHERE is_certain IS NOT NULL AND (target[1] IS NULL OR target[1] = (
+    LATERAL (SELECT CASE WHEN named IS NULL THEN f.place ELSE array_position(named, f.word) END) p(place),
+    snowflake_internal.fills_place(v.list, p.place, f.word, lexicon) is_certain
+  WHERE is_certain IS NOT NULL AND NOT (f.name ~ '\)$' AND split_part(v.list, ',', p.place::integer) ~ lone_variable)
+    AND (target[1] IS NULL OR target[1] = (
     SELECT snowflake_internal.word(n.nspname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = relid));
 
   -- RETURN QUERY does not cast at all.
@@ -157,10 +177,11 @@ BEGIN
       WITH ORDINALITY a(type, mode, name), unnest(ARRAY[snowflake_internal.word(nullif(a.name, '')), '$' || a.ordinality]) spelling
     WHERE p.oid = code.function_id AND (language = 'plpgsql' OR coalesce(a.mode, 'i') NOT IN ('o', 't'))
     UNION ALL
-    SELECT m[1], CASE WHEN m[3] IS NULL THEN lexicon ?| ARRAY['type ' || m[2], 'row ' || m[2]]
+    SELECT m[1], CASE WHEN m[3] IS NULL THEN lexicon ?| ARRAY['type ' || m[2], 'row ' || m[2]] OR m[2] ~ 'char' AND m[4] IS NOT NULL
       ELSE coalesce(fields ? m[2], false) END
     FROM regexp_matches(plain, '\mdeclare\M(.*?)\mbegin\M', 'g') section,
-      regexp_matches(section[1], '(?:^|;)\s*(?:declare\s+)?(\w+)\s+(?:constant\s+)?(?:\w+\.)*(\w+)(%type)?', 'g') m
+      regexp_matches(section[1], '(?:^|;)\s*(?:declare\s+)?(\w+)\s+(?:constant\s+)?(?:\w+\.)*(\w+)(%type)?'
+        '((?:\s+varying)?\s*\(\s*[12]?\d\s*\))?', 'g') m
     UNION ALL
     -- An id may go on in any bigint column, or under another name.
     SELECT snowflake_internal.word(a.attname), false FROM pg_attribute a

@@ -41,8 +41,17 @@ BEGIN
   RETURN QUERY
   SELECT d.classid, d.objid, o.kind, concat_ws('.', o.relid::regclass, quote_ident(o.name)) COLLATE "default",
     o.relid, o.source COLLATE "default"
-  FROM (SELECT DISTINCT x.classid, x.objid, x.objsubid
-    FROM snowflake_internal.adopt_dependents(scope.carriers, scope.readers) x) d,
+  FROM (
+    SELECT x.classid, x.objid, x.objsubid, bool_and(x.is_sharer) AS is_sharer FROM (
+      SELECT y.classid, y.objid, y.objsubid, false FROM snowflake_internal.adopt_dependents(scope.carriers, scope.readers) y
+      UNION ALL SELECT y.classid, y.objid, y.objsubid, true FROM snowflake_internal.adopt_sequences(scope) s
+      JOIN pg_depend y ON (y.refclassid, y.refobjid, y.deptype) = ('pg_class'::regclass, s.sequence, 'n')
+      -- A default that finds its sequence only when it runs has no dependency on it.
+      UNION ALL SELECT f.tableoid, f.oid, 0, true FROM pg_attrdef f
+      WHERE f.adbin::text ~ format(':funcid (%s|%s) ', 'currval'::regproc::oid, 'lastval'::regproc::oid) AND NOT EXISTS (
+        SELECT FROM pg_depend y JOIN pg_sequence q ON (y.refclassid, y.refobjid) = ('pg_class'::regclass, q.seqrelid)
+        WHERE (y.classid, y.objid) = (f.tableoid, f.oid))
+    ) x(classid, objid, objsubid, is_sharer) GROUP BY x.classid, x.objid, x.objsubid) d,
   LATERAL (
     SELECT 'View', r.ev_class, NULL, pg_get_viewdef(r.ev_class) FROM pg_rewrite r
     WHERE (r.tableoid, r.oid) = (d.classid, d.objid) AND r.rulename = '_RETURN'
@@ -62,12 +71,21 @@ BEGIN
       AND NOT starts_with(k.conname, '_snowflake_')
     -- A generated column's cast to its own type is not shown. Versions differ on what has the dependency.
     UNION ALL SELECT 'Generated column', a.attrelid, a.attname,
-      format('(%s)::%s', pg_get_expr(f.adbin, f.adrelid), a.atttypid::regtype)
+      format('(%s)::%s', pg_get_expr(f.adbin, f.adrelid), format_type(a.atttypid, a.atttypmod))
     FROM pg_attrdef f JOIN pg_attribute a ON (a.attrelid, a.attnum) = (f.adrelid, f.adnum) AND a.attgenerated <> ''
     WHERE (f.tableoid, f.oid) = (d.classid, d.objid)
       OR ('pg_class'::regclass, f.adrelid, f.adnum) = (d.classid, d.objid, d.objsubid)
+    UNION ALL SELECT 'Default of', a.attrelid, a.attname, pg_get_expr(f.adbin, f.adrelid)
+    FROM pg_attrdef f JOIN pg_attribute a ON (a.attrelid, a.attnum) = (f.adrelid, f.adnum) AND a.attgenerated = ''
+    WHERE (f.tableoid, f.oid) = (d.classid, d.objid)
+      AND pg_get_expr(f.adbin, f.adrelid) !~ '^nextval[(][^()]*[)]$'
+      AND (a.attrelid, a.attnum) NOT IN (SELECT k.relid, k.attnum FROM unnest(scope.keys) k)
+      AND NOT EXISTS (SELECT FROM pg_inherits i JOIN pg_attribute b ON (b.attrelid, b.attname) = (i.inhparent, a.attname)
+        JOIN pg_attrdef g ON (g.adrelid, g.adnum) = (b.attrelid, b.attnum)
+        WHERE i.inhrelid = a.attrelid AND pg_get_expr(g.adbin, g.adrelid) = pg_get_expr(f.adbin, f.adrelid))
   ) o(kind, relid, name, source)
-  WHERE o.source IS NOT NULL;
+  -- What only draws from the old sequence goes on working. What reads its last value expects the key there.
+  WHERE o.source IS NOT NULL AND (NOT d.is_sharer OR o.source ~ '\m(curr|last)val\(');
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.adopt_expressions IS 'the views, policies and other expressions over ids';
@@ -101,6 +119,14 @@ BEGIN
   ), call AS MATERIALIZED (
     SELECT m.oid AS caller, r.oid AS callee, r.prorettype FROM mention m
     JOIN routine r ON r.name = m.name AND r.schema = coalesce(m.schema, r.schema) WHERE m.is_call
+  ), successor AS MATERIALIZED (
+    -- A write runs the triggers of its table, as a call runs a function.
+    SELECT c.caller, c.callee, NULL::oid AS relid FROM call c
+    UNION SELECT r.oid, t.tgfoid, t.tgrelid
+    FROM routine r, regexp_matches(snowflake_internal.plain_code(r.source),
+      '\m(?:into|update|delete\s+from)\s+(?:only\s+)?(?:\w+\.)?(\w+)', 'g') m, pg_trigger t
+    JOIN pg_class c ON c.oid = ANY (ARRAY[t.tgrelid, pg_partition_root(t.tgrelid)::oid])
+    WHERE snowflake_internal.word(c.relname) = m[1] AND t.tgparentid = 0 AND t.tgenabled <> 'D' AND NOT t.tgisinternal
   ), expression AS MATERIALIZED (
     SELECT * FROM snowflake_internal.adopt_expressions(scope)
   ), namer AS MATERIALIZED (
@@ -117,7 +143,7 @@ BEGIN
     JOIN pg_depend d ON (d.classid, d.objid, d.refclassid) = (e.classid, e.objid, 'pg_proc'::regclass)
     UNION SELECT c.caller, NULL, 5, format('which calls %s, which names %s', n.oid::regprocedure, n.relation), 0
     FROM namer n JOIN call c ON c.callee = n.oid AND c.prorettype <> ALL ('{void,bool,trigger}'::regtype[])
-    UNION SELECT c.callee, NULL, greatest(r.distance, 4), r.way, c.caller FROM reached r JOIN call c ON c.caller = r.oid
+    UNION SELECT c.callee, c.relid, greatest(r.distance, 4), r.way, c.caller FROM reached r JOIN successor c ON c.caller = r.oid
   )
   SELECT 'Function', r.oid::regprocedure::text, (array_agg(concat('called by ' || nullif(x.caller, 0)::regprocedure || ', ', x.way)
       ORDER BY x.distance, x.way, x.caller))[1] COLLATE "default",

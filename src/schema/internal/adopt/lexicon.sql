@@ -61,16 +61,19 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.is_narrow IS 'whether a type is made of smallint or integer';
 
+-- Text of under 30 characters is narrow too: an id has 19 digits, and often a prefix. Its name ends in its length, as (12).
 CREATE OR REPLACE FUNCTION snowflake_internal.narrow_fields(relid oid, lexicon jsonb)
   RETURNS TABLE (place bigint, word text, name text)
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY
-  SELECT a.place, snowflake_internal.word(a.attname), snowflake_internal.name(relid, a.attnum)
-  FROM (SELECT b.attname, b.attnum, row_number() OVER (ORDER BY b.attnum) AS place FROM pg_attribute b
+  SELECT a.place, snowflake_internal.word(a.attname), concat(snowflake_internal.name(relid, a.attnum), ' (' || a.room || ')')
+  FROM (SELECT b.attname, b.attnum, row_number() OVER (ORDER BY b.attnum) AS place,
+      CASE WHEN t.typcategory = 'S' THEN nullif(greatest(b.atttypmod, t.typtypmod), -1) - 4 END AS room
+    FROM pg_attribute b JOIN pg_type t ON t.oid = b.atttypid
     WHERE b.attrelid = relid AND b.attnum > 0 AND NOT b.attisdropped) a
   WHERE NOT lexicon ? format('carrier %s.%s', relid, a.attnum)
-    AND snowflake_internal.wider_type(relid, a.attnum) IS NOT NULL;
+    AND (a.room < 30 OR snowflake_internal.wider_type(relid, a.attnum) IS NOT NULL);
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.narrow_fields IS 'the columns of a relation that stay narrow';
@@ -90,6 +93,8 @@ BEGIN
   FOREACH harmless IN ARRAY ARRAY[constants, small, constants, tests] LOOP
     statement := regexp_replace(statement, harmless, '0', 'g');
   END LOOP;
+  -- Without the space, id*2 would be marked as a whole row is.
+  statement := regexp_replace(statement, '(\w)\*', '\1 *', 'g');
   RETURN (
     SELECT regexp_replace(string_agg(CASE WHEN m[1] ~ '\($' OR m[1] = ANY (narrow) THEN m[1]
       WHEN m[1] ~ '\.\*$' THEN '`*' WHEN lexicon ? ('id ' || split_part(m[1], '.', -1)) THEN '`'

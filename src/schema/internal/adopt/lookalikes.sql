@@ -40,10 +40,11 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.loose_columns IS 'narrow columns named like ids, with no foreign key';
 
--- The columns that were accepted for a key are lines in the comment of its primary key, or else in its own.
--- There they are dumped with the table, and no ORM's migrations compare a constraint's comment.
+-- The columns that were accepted for a key, or widened ahead of its switch, are lines in the comment of its
+-- primary key, or else in its own. There they are dumped with the table, and no ORM's migrations compare a
+-- constraint's comment.
 CREATE OR REPLACE FUNCTION snowflake_internal.key_comment(
-  key snowflake_internal.column, OUT target text, OUT comment text, OUT accepted text[]
+  key snowflake_internal.column, OUT target text, OUT comment text, OUT accepted text[], OUT widened text[]
 ) LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   SELECT format('CONSTRAINT %I ON %s', k.conname, k.conrelid::regclass), obj_description(k.oid, 'pg_constraint')
@@ -53,9 +54,10 @@ BEGIN
     comment := col_description(key.relid, key.attnum);
   END IF;
   accepted := ARRAY(SELECT m[1] FROM regexp_matches(comment, '^snowflake: not referred to by (.*)$', 'gn') m);
+  widened := ARRAY(SELECT m[1] FROM regexp_matches(comment, '^snowflake: also referred to by (.*)$', 'gn') m);
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.key_comment IS 'where a key remembers the columns that were accepted';
+COMMENT ON FUNCTION snowflake_internal.key_comment IS 'where a key remembers the columns that were accepted or widened';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.lookalikes(
   keys snowflake_internal.column[], carriers snowflake_internal.column[]
@@ -134,11 +136,23 @@ CREATE OR REPLACE FUNCTION snowflake_internal.acceptance_statements(
 ) RETURNS SETOF text LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY
-  SELECT format('COMMENT ON %s IS %L', k.target, concat_ws(E'\n', k.comment,
-    string_agg('snowflake: not referred to by ' || l.name, E'\n' ORDER BY l.name COLLATE "C")))
-  FROM snowflake_internal.lookalikes(scope.named, scope.carriers) l, snowflake_internal.key_comment(l.key) k
-  WHERE request.accept <> '{}' AND snowflake_internal.accepts(request, l.name)
+  WITH widened AS MATERIALIZED (
+    SELECT snowflake_internal.name(a.attrelid, a.attnum) AS name
+    FROM unnest(request.also) c JOIN pg_attribute a ON (a.attrelid, a.attname) = (c.relid, c.attname) WHERE request.widen_only
+    EXCEPT SELECT unnest(c.widened) FROM unnest(scope.named) k, snowflake_internal.key_comment(k) c
+  ), suggested AS MATERIALIZED (
+    SELECT l.key, l.name FROM snowflake_internal.lookalikes(scope.named, scope.keys) l WHERE EXISTS (TABLE widened)
+  ), line (key, text) AS (
+    SELECT l.key, 'snowflake: not referred to by ' || l.name FROM snowflake_internal.lookalikes(scope.named, scope.carriers) l
+    WHERE request.accept <> '{}' AND snowflake_internal.accepts(request, l.name)
+    UNION ALL
+    -- The switch must check the code around these too. One whose name suggests no key may belong to any.
+    SELECT k, 'snowflake: also referred to by ' || w.name FROM widened w, unnest(scope.named) k
+    WHERE w.name NOT IN (SELECT s.name FROM suggested s) OR (k.relid, w.name) IN (SELECT (s.key).relid, s.name FROM suggested s)
+  )
+  SELECT format('COMMENT ON %s IS %L', k.target, concat_ws(E'\n', k.comment, string_agg(l.text, E'\n' ORDER BY l.text COLLATE "C")))
+  FROM line l, snowflake_internal.key_comment(l.key) k
   GROUP BY k.target, k.comment ORDER BY k.target COLLATE "C";
 END
 $$;
-COMMENT ON FUNCTION snowflake_internal.acceptance_statements IS 'records the accepted columns, for the checkup';
+COMMENT ON FUNCTION snowflake_internal.acceptance_statements IS 'records the accepted columns for the checkup, and the widened ones for the switch';

@@ -36,7 +36,7 @@ BEGIN
   plan.warnings := ARRAY(SELECT w FROM snowflake_internal.adopt_warnings(scope, plan.code) w
     WHERE plan.changes <> '{}' OR request.widen_only ORDER BY w COLLATE "C");
   plan.changes := plan.changes || ARRAY(
-    SELECT ROW(s, false, 'keeps the checkup from reporting them')::snowflake_internal.step
+    SELECT ROW(s, false, 'remembered for later runs and the checkup')::snowflake_internal.step
     FROM snowflake_internal.acceptance_statements(request, scope) s);
   plan.findings := snowflake_internal.in_order(plan.findings);
   RETURN plan;

@@ -235,6 +235,11 @@ BEGIN
       AND EXISTS (SELECT FROM snowflake_internal.adopt_heirs(k) h WHERE NOT snowflake_internal.is_adopted(h))
       AND (scope.set_kind IS NULL OR (k.relid, k.attname) NOT IN (
         SELECT c.relation::oid, c.id_column FROM @extschema@.snowflake_columns c WHERE c.column_default LIKE 'nextval(%')));
+  request.also := request.also || ARRAY(
+    SELECT ROW(a.attrelid, a.attnum, a.attname)::snowflake_internal.column
+    FROM (SELECT DISTINCT unnest(c.widened) FROM unnest(scope.named) k, snowflake_internal.key_comment(k) c) w(name), pg_attribute a
+    JOIN pg_class c ON c.oid = a.attrelid AND c.oid >= 16384 AND c.relkind IN ('r', 'p')
+    WHERE w.name = format('%s.%I.%I', c.relnamespace::regnamespace, c.relname, a.attname) COLLATE "default");
   scope.carriers := ARRAY(SELECT h FROM snowflake_internal.adopt_carriers(request.keys || request.also) h);
   scope.readers := snowflake_internal.adopt_views(scope.carriers);
   scope.narrow := ARRAY(

@@ -41,6 +41,8 @@ CREATE OR REPLACE FUNCTION snowflake_internal.adopt_table_findings(scope snowfla
   RETURNS SETOF snowflake_internal.finding LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   latent CONSTANT text := 'numeric_value_out_of_range';
+  -- A copy on another server may still be narrow when an earlier run has widened the column here.
+  copied CONSTANT snowflake_internal.column[] := CASE WHEN scope.switching = '{}' THEN scope.narrow ELSE scope.carriers END;
 BEGIN
   RETURN QUERY
   SELECT 'unproved', h.relid::regclass::text, latent,
@@ -62,12 +64,12 @@ BEGIN
     format('Publication %I carries %s.', p.pubname,
       string_agg(snowflake_internal.name(n.relid, n.attnum), ', ' ORDER BY n.relid, n.attnum)) COLLATE "default",
     'Widen the columns on its subscribers first.'
-  FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t, unnest(scope.narrow) n
+  FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t, unnest(copied) n
   WHERE t.relid = n.relid GROUP BY p.pubname
   UNION
   SELECT 'unproved', n.relid::regclass::text, latent, format('%s is a foreign table.', n.relid::regclass),
     format('Widen %I on its server first.', n.attname) COLLATE "default"
-  FROM unnest(scope.narrow) n JOIN pg_foreign_table f ON f.ftrelid = n.relid
+  FROM unnest(copied) n JOIN pg_foreign_table f ON f.ftrelid = n.relid
   UNION
   SELECT 'breaks', k.relid::regclass::text, latent, format('%s belongs to %s, which fixes the type of its key.',
     k.relid::regclass, name), 'Leave it as it is.'

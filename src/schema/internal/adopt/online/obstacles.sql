@@ -33,6 +33,11 @@ BEGIN
   WITH published AS MATERIALIZED (
     SELECT DISTINCT unnest(snowflake_internal.partitions(t.relid)) AS relid
     FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t WHERE p.pubupdate OR p.pubdelete
+  ), aliased AS MATERIALIZED (
+    SELECT d.name, m[1] AS word FROM (
+      SELECT v::regclass::text, pg_get_viewdef(v) FROM unnest(scope.views) v
+      UNION ALL SELECT format('%s.%I', a.relid::regclass, a.name) COLLATE "default", a.definition FROM unnest(scope.attachments) a
+    ) d(name, definition), regexp_matches(snowflake_internal.plain_code(d.definition), '\.(\w+) \w+\(', 'g') m
   )
   SELECT DISTINCT 'feature_not_supported', format('%s %s.', c.oid::regclass, o.problem),
     format('Change that, or %s.', snowflake_internal.offline_way(request))
@@ -50,6 +55,14 @@ BEGIN
     SELECT format('has the trigger %I, whose name sorts after that of the twins'' trigger',
       g.tgname)
     FROM pg_trigger g WHERE g.tgrelid = c.oid AND g.tgname > '~snowflake_adopt' AND g.tgtype & 3 = 3
+    UNION ALL
+    -- Once a table has a BEFORE UPDATE trigger, as the twins' is, every update sets its generated columns.
+    SELECT format('has the trigger %I on a generated column, which every update would fire', g.tgname)
+    FROM pg_trigger g JOIN pg_attribute a ON a.attrelid = g.tgrelid AND a.attnum = ANY (g.tgattr) AND a.attgenerated <> ''
+    WHERE g.tgrelid = c.oid AND g.tgparentid = 0 AND g.tgenabled <> 'D'
+    UNION ALL
+    SELECT format('has its columns renamed by position in %s', l.name) FROM aliased l
+    WHERE l.word = snowflake_internal.word(c.relname)
     UNION ALL
     SELECT format('has the %s constraint %I, whose index cannot be built ahead',
       CASE WHEN i.indisexclusion THEN 'exclusion' ELSE 'deferrable' END, k.conname)

@@ -38,11 +38,13 @@ CREATE OR REPLACE FUNCTION snowflake_internal.order_findings(
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   offline CONSTANT text := snowflake_internal.offline_way(request) || ', which keeps the order.';
-  -- In these a star stands for no list of values, or fills a row that has the same columns.
+  -- In these a star stands for no list of values, or fills a variable, which is judged by its type below.
   harmless CONSTANT text := '\m(?!row\(|values\()\w+\( ?(\w+\.)?\* ?\)|\mexists\( ?select \*'
     '|\m(from |join)\( ?select (\w+\.)?\* from (?![^()]*(\m(union|except|intersect)\M|\) (as )?\w+\())'
     '|\mselect (\w+\.)?\* (from [^()]* )?into (strict )?\w+\M(?! ?,)|\mreturning (\w+\.)?\* into (strict )?\w+\M(?! ?,)'
     '|\mfor \w+ in\(? ?select (\w+\.)?\*|\mrow\((new|old)\.\*\) is (not )?distinct from row\((new|old)\.\*\)';
+  star CONSTANT text := '\m(select|returning) (\w+\.)?\*';
+  whole_row CONSTANT text := '(?<!\.)\m(new|old)\M(?!\.\w)';
 BEGIN
   -- A partition is named only if its table does not stand for it.
   RETURN QUERY
@@ -57,15 +59,24 @@ BEGIN
     SELECT m.relid, m.is_moved, c.reltype, snowflake_internal.word(c.relname) AS word
     FROM snowflake_internal.moves(twinned) m JOIN pg_class c ON c.oid = m.relid
   ), piece AS MATERIALIZED (
-    SELECT c.name, c.way, c.relations, p.prorettype, p.proargtypes, s.statement,
+    SELECT c.name, c.way, c.relations, c.source, p.prorettype, p.proargtypes, s.statement, f.row_type,
       s.line + length(regexp_replace(substring(s.written FROM '^\s*(?:begin\s+)?'), '[^\n]', '', 'g')) AS line,
-      regexp_replace(s.statement, harmless, '', 'g') ~ '\.\*|(\mselect (distinct )?|\mreturning |, ?)\*|\mtable \w' AS has_star
-    FROM unnest(code) c JOIN pg_proc p ON p.oid = c.function_id, snowflake_internal.statements(snowflake_internal.plain_code(c.source)) s
+      regexp_replace(s.statement, harmless, '', 'g') ~ '\.\*|(\mselect (distinct )?|\mreturning |, ?)\*|\mtable \w'
+        OR f.row_type IS NOT NULL AND s.statement ~ star AS has_star
+    FROM unnest(code) c JOIN pg_proc p ON p.oid = c.function_id, snowflake_internal.plain_code(c.source) plain,
+      snowflake_internal.statements(plain) s,
+      regexp_match(s.statement, '\mfor (\w+) in\M|(?<!insert |merge )\minto (?:strict )?(\w+)') target,
+      regexp_match(plain, '(?:\mdeclare|;)\s*' || coalesce(target[1], target[2]) || '\s+(?:\w+\.)*(\w+)') declared,
+      -- The type of a variable that is filled by position: all are, but a record and a row of the table that is read.
+      LATERAL (SELECT CASE WHEN target IS NULL OR declared[1] = 'record' OR s.statement ~ star AND declared[1]
+          = substring(s.statement FROM '\m(?:from|update|insert into) (?:only )?(?:\w+\.)?(\w+)') THEN NULL
+        ELSE coalesce(declared[1], '') END) f(row_type)
   ), use (name, way, line, relid) AS (
     -- A star is safe as the result of a function that returns the table's own rows.
     SELECT p.name, p.way, p.line, t.relid FROM piece p, regexp_split_to_table(p.statement, '\W+') w(word) JOIN changed t ON t.word = w.word
     WHERE CASE WHEN p.prorettype = t.reltype AND p.statement !~ '\minsert into .*\mselect\M' THEN t.is_moved AND NOT p.has_star
       AND p.statement ~ '(^|\mreturn query )select (?!.*\minto\M)|\mreturning (?!.*\minto\M)' ELSE p.has_star END
+    UNION SELECT p.name, p.way, p.line, t.relid FROM piece p JOIN changed t ON t.word = p.row_type WHERE t.is_moved OR p.has_star
     UNION SELECT p.name, p.way, p.line, t.relid FROM piece p, unnest(p.relations) r JOIN changed t ON t.relid = r
     WHERE p.has_star OR p.statement ~ '\minto (new|old)\M(?!\.)|\m(new|old) ?:= ?(row)?\(|\m(new|old)::text'
     UNION SELECT p.name, p.way, p.line, t.relid FROM piece p, unnest(p.proargtypes::oid[]) a JOIN changed t ON t.reltype = a
@@ -77,7 +88,21 @@ BEGIN
   SELECT 'moves', u.name, 'feature_not_supported',
     format('Function %s, %s: line %s may rely on the order of the columns of %s.', u.name, u.way, min(u.line),
       string_agg(DISTINCT u.relid::regclass::text, ', ')) COLLATE "default", 'Make it name them, or ' || offline
-  FROM use u GROUP BY u.name, u.way;
+  FROM use u GROUP BY u.name, u.way
+  UNION ALL
+  -- A whole row shows the twins, and changes when they are filled. Code that names them has allowed for that.
+  SELECT 'unproved', p.name, 'feature_not_supported',
+    format('Function %s, %s: line %s uses a whole row, which has the twins until the swap.', p.name, p.way, min(p.line)),
+    'Make it name the columns, or ' || offline
+  FROM piece p WHERE p.relations && ARRAY(SELECT t.relid FROM changed t) AND strpos(p.source, '_snowflake_') = 0
+    AND regexp_replace(p.statement, '\mreturn (new|old|coalesce\((new|old), ?(new|old)\))$', '') ~ whole_row
+  GROUP BY p.name, p.way
+  UNION ALL
+  SELECT 'unproved', format('%s.%I', g.tgrelid::regclass, g.tgname) COLLATE "default", 'feature_not_supported',
+    format('The condition of trigger %I on %s uses a whole row, which has the twins until the swap.',
+      g.tgname, g.tgrelid::regclass) COLLATE "default", 'Make it name the columns, or ' || offline
+  FROM pg_trigger g JOIN changed t ON t.relid = g.tgrelid
+  WHERE g.tgparentid = 0 AND substring(snowflake_internal.plain_code(pg_get_triggerdef(g.oid)) FROM ' when (.*) execute ') ~ whole_row;
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.order_findings IS 'columns that would move, and code that goes by their places';
