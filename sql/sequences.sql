@@ -77,6 +77,7 @@ SELECT lastval(), is_id(currval('orders_id_seq'));
 -- setval and restarts are accepted, and change no id.
 SELECT is_id(nextval('orders_id_seq')), setval('orders_id_seq', 5), currval('orders_id_seq'), lastval();
 SELECT setval('orders_id_seq', 9, false), currval('orders_id_seq'), is_id(nextval('orders_id_seq'));
+SELECT setval('orders_id_seq', nextval('orders_id_seq') + 99);
 ALTER SEQUENCE orders_id_seq RESTART WITH 1000 START 1;
 EXECUTE add;
 DISCARD SEQUENCES;
@@ -163,6 +164,18 @@ DROP TABLE narrow, wide, middle, far, sharer, always;
 CREATE SEQUENCE retired MINVALUE -9000000000000000002 MAXVALUE -9000000000000000001;
 SELECT setval('retired', -9000000000000000001);
 SELECT nextval('retired');
+
+-- Going back keeps a writer's remainder, and the checkup finds a local key that counts among ids.
+CREATE TABLE odd (id bigserial PRIMARY KEY);
+ALTER SEQUENCE odd_id_seq INCREMENT 2;
+SELECT snowflake_set_sequence_kind('odd_id_seq', 'snowflake');
+INSERT INTO odd VALUES (4);
+SELECT snowflake_set_sequence_kind('odd_id_seq', 'local');
+SELECT nextval('odd_id_seq');
+ALTER SEQUENCE odd_id_seq NO MAXVALUE;
+SELECT is_id(setval('odd_id_seq', snowflake_nextval()));
+SELECT problem FROM snowflake_checkup() WHERE problem ~ 'odd';
+DROP TABLE odd;
 
 -- Going back counts on from the old place, or from the highest small key, and stops short of any id.
 SET ROLE regress_owner;

@@ -134,11 +134,12 @@ BEGIN
   PERFORM snowflake_internal.check_terms(holder, host, lease);
   PERFORM snowflake_internal.begin_grant();
   pool := snowflake_internal.pool(node_id, pool, lanes);
+  -- Before the clock is read, so that a life's first grant is not dated before it.
+  life := snowflake_internal.life();
   now := clock_timestamp();
   clock := coalesce(clock, now);
   PERFORM snowflake_internal.check_clock(clock);
 
-  life := snowflake_internal.life();
   next_tick := clock + snowflake_internal.tick();
   node_id := CASE WHEN pinned THEN NULL
     WHEN is_own THEN snowflake_internal.own_block(holder, host, pool, lanes, next_tick, life)

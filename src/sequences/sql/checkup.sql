@@ -23,7 +23,9 @@ BEGIN
       CASE WHEN k.is_bigint THEN format('Call snowflake_set_sequence_kind(%L, ''snowflake'').', k.sequence)
         ELSE format('Call snowflake_adopt(%L).', k.relation) END
     FROM snowflake_sequences_internal.local_keys k
-    WHERE current_setting('snowflake.default_sequence_kind') = 'snowflake' AND NOT EXISTS (
+    -- One that has been set among the ids counts through those that generators make.
+    WHERE (current_setting('snowflake.default_sequence_kind') = 'snowflake'
+      OR pg_sequence_last_value(k.sequence) >= snowflake_internal.old_keys_end(snowflake_internal.layout_of(NULL::text))) AND NOT EXISTS (
       SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.deptype) = ('pg_class'::regclass, k.relation, 'e'))
     ORDER BY 2);
 END

@@ -86,6 +86,7 @@ CREATE FUNCTION snowflake_sequences_internal.check_for_local(sequence regclass, 
 DECLARE
   item record;
   highest bigint;
+  step bigint := (pg_sequence_parameters(sequence)).increment;
 BEGIN
   FOR item IN
     SELECT c.* FROM snowflake_sequences_internal.columns_of(sequence) c
@@ -93,7 +94,8 @@ BEGIN
   LOOP
     EXECUTE format('SELECT max(%1$I) FROM %2$s WHERE %1$I < $1', item.column_name, item.relation) INTO highest
     USING first_id;
-    next_value := greatest(next_value, highest + (pg_sequence_parameters(sequence)).increment);
+    -- By whole increments, because the highest key may be another writer's.
+    next_value := next_value + CASE WHEN highest >= next_value THEN ((highest - next_value) / step + 1) * step ELSE 0 END;
   END LOOP;
   IF next_value >= first_id - 1 THEN
     RAISE numeric_value_out_of_range USING MESSAGE = format('sequence %s cannot go back to local', sequence),
