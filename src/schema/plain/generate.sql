@@ -175,7 +175,7 @@ BEGIN
         rise := snowflake_internal.rise(snowflake_internal.planned_terms(), place, tick);
         IF rise > 0 THEN
           -- The counter has run on since it was drawn.
-          place := place + setval('@extschema@._snowflake_shift'::regclass, shift + rise) - shift
+          place := place + (setval('@extschema@._snowflake_shift'::regclass, shift + rise) - shift)
             + (drawn - nextval('@extschema@._snowflake_counter'::regclass));
         END IF;
         RAISE SQLSTATE 'SF000';
