@@ -178,11 +178,11 @@ BEGIN
           place := place + (setval('@extschema@._snowflake_shift'::regclass, shift + rise) - shift)
             + (drawn - nextval('@extschema@._snowflake_counter'::regclass));
         END IF;
-        RAISE SQLSTATE 'SF000';
+        RAISE SQLSTATE 'SF004';
       END IF;
       held_node := (snowflake_internal.take_care()).node_id;
       RAISE SQLSTATE 'SF003';
-    EXCEPTION WHEN SQLSTATE 'SF000' THEN
+    EXCEPTION WHEN SQLSTATE 'SF004' THEN
       id := snowflake_internal.id_at(snowflake_internal.planned_terms(), place, tick);
     WHEN SQLSTATE 'SF003' THEN
       PERFORM snowflake_internal.record_own_lease();
