@@ -16,7 +16,7 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.tie_key IS 'makes the key go when its server does';
 
 DROP EVENT TRIGGER IF EXISTS snowflake_tie_key;
-CREATE EVENT TRIGGER snowflake_tie_key ON ddl_command_start WHEN TAG IN ('DROP EXTENSION')
+CREATE EVENT TRIGGER snowflake_tie_key ON ddl_command_start WHEN TAG IN ('DROP EXTENSION', 'DROP OWNED')
   EXECUTE FUNCTION snowflake_internal.tie_key();
 COMMENT ON EVENT TRIGGER snowflake_tie_key IS 'internal: lets the key go with the extension';
 ALTER EVENT TRIGGER snowflake_tie_key ENABLE ALWAYS;
