@@ -30,7 +30,7 @@ for my $database (qw(script restored)) {
     $server->sql("CREATE DATABASE $database OWNER app TEMPLATE template0");
     append_to_file("$database.sql", $sql{$database}->());
     output_of('java', 'RunScript', 'jdbc:postgresql://127.0.0.1:' . $server->port . "/$database?user=app", "$database.sql");
-    is($server->sql('SELECT snowflake.snowflake_claim_node(5), snowflake.snowflake_node(snowflake.snowflake_nextval())', $database, role => 'app'),
-        '5|5', "the plain edition installs through JDBC: $database");
+    is($server->sql('SELECT snowflake.snowflake_claim_node() = snowflake.snowflake_node(snowflake.snowflake_nextval())', $database, role => 'app'),
+        't', "the plain edition installs through JDBC: $database");
 }
 done_testing();

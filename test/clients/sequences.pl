@@ -35,9 +35,9 @@ sub with_database {
 
 with_database shop_test => sub {
     my @rake = qw(/usr/bin/ruby -S rake);
-    local @ENV{qw(SCHEMA_FORMAT RAILS_ENV)} = qw(ruby test);
+    local @ENV{qw(SET_UP SCHEMA_FORMAT RAILS_ENV)} = qw(template ruby test);
     enter_project('rails');
-    replace('db/migrate/1_create_orders.rb', qr/execute.* do/s, 'create_table :orders do');
+    replace('db/migrate/1_create_orders.rb', qr/ENV\[.*? do/s, 'create_table :orders do');
     output_of(@rake, 'db:migrate');
     append_to_file('db/migrate/2_create_refunds.rb',
         "class CreateRefunds < ActiveRecord::Migration[6.1]\n def change\n create_table :refunds\n end\nend\n");
