@@ -129,10 +129,10 @@ CREATE SEQUENCE blocks INCREMENT 50;
 SELECT snowflake_set_sequence_kind('blocks', 'snowflake');
 WITH drawn AS MATERIALIZED (SELECT nextval('blocks') AS value, snowflake_nextval() AS single FROM generate_series(1, 500))
 SELECT count(*), count(DISTINCT id), bool_and(is_id(id))
-FROM (SELECT generate_series(value - 49, value + 49) FROM drawn UNION ALL SELECT single FROM drawn) ids (id);
+FROM (SELECT generate_series(value - 50, value + 49) FROM drawn UNION ALL SELECT single FROM drawn) ids (id);
 ALTER SEQUENCE blocks INCREMENT 2049;
 ALTER SEQUENCE blocks INCREMENT 2048;
-SELECT bool_and(snowflake_sequence(nextval('blocks')) IN (2047, 2048)) FROM generate_series(1, 5);
+SELECT bool_and(snowflake_sequence(nextval('blocks')) = 2048) FROM generate_series(1, 5);
 DROP SEQUENCE blocks;
 SELECT lastval();
 

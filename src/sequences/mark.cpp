@@ -55,7 +55,7 @@ std::int32_t margin_for(Oid sequence, std::int64_t increment) {
             errhint("Under this layout, use an INCREMENT from 1 to %lld.",
                     static_cast<long long>(most)));
   }
-  return static_cast<std::int32_t>(increment - 1);
+  return static_cast<std::int32_t>(increment);
 }
 
 }  // namespace snowflake::sequences

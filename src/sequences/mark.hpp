@@ -42,8 +42,8 @@ std::optional<Definition> definition_of(Oid sequence);
 // mark in this session.
 void park(Oid sequence);
 
-// How many ids to reserve on each side of one that is handed out, since a client may take a block
-// of INCREMENT values above it or below it. Raises an error if the layout has no such run.
+// How many ids to reserve from the one that is handed out, and as many below it: a client may take
+// either block, and Hibernate 3 takes the lower. Raises an error if the layout has no such run.
 std::int32_t margin_for(Oid sequence, std::int64_t increment);
 
 }  // namespace snowflake::sequences

@@ -187,7 +187,7 @@ void watch_generator_access() {
 Id next_id() { return next_ids(1).first; }
 
 Id next_id_with_margin(std::int32_t margin) {
-  return last_id = margin == 0 ? next_ids(1).first : first_of_whole_run(2 * margin + 1) + margin;
+  return last_id = margin == 0 ? next_ids(1).first : first_of_whole_run(2 * margin) + margin;
 }
 
 SQL_FUNCTION(snowflake_nextval) { PG_RETURN_INT64(last_id = next_ids(1).first); }
