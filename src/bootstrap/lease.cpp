@@ -19,7 +19,8 @@ Lease acquire_lease(Connection& registry, const Options& options, const Text& no
 
 bool renew_lease(Connection& registry, Lease& lease) {
   const Now asked = now();
-  const std::optional<Instant> until = client::renew_lease(registry, lease.token, lease.beats, asked.wall);
+  const std::optional<Instant> until =
+      client::renew_lease(registry, lease.token, lease.beats, asked.wall);
   if (until) {
     lease.term.extend(*until, asked);
   }

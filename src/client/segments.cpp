@@ -12,7 +12,9 @@ Range to_range(const protocol::Result& row) {
 }  // namespace
 
 protocol::Result Segment::reserve_rising(Connection& registry, std::int64_t count) {
-  protocol::Result row = registry.call(protocol::kReserve, {name_, std::nullopt, std::to_string(count), "false", std::to_string(last_reserved_)});
+  protocol::Result row = registry.call(
+      protocol::kReserve,
+      {name_, std::nullopt, std::to_string(count), "false", std::to_string(last_reserved_)});
   last_reserved_ = to_range(row).last();
   return row;
 }

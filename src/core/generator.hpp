@@ -118,7 +118,8 @@ class Generator {
   // Light traffic would otherwise get sequence 0 every time. Then `id % 16` would be constant, and
   // two strangers on one node id would repeat each other in every tick that both use.
   std::uint64_t first_sequence(std::int64_t tick) const {
-    std::uint64_t mixed = (static_cast<std::uint64_t>(tick) + salt_.load(kRelaxed)) * 0x9E3779B97F4A7C15U;
+    std::uint64_t mixed =
+        (static_cast<std::uint64_t>(tick) + salt_.load(kRelaxed)) * 0x9E3779B97F4A7C15U;
     mixed = (mixed ^ (mixed >> 32)) * 0xD6E8FEB86659FD93U;
     return mixed >> 32;
   }
@@ -169,7 +170,10 @@ class Generator {
                   : Draw{.outcome = Outcome::kIssued, .id = last + spacing};
     }
     // Sustained load starts at 0 and gets the whole tick. Otherwise at most a quarter is skipped.
-    const Id first = full ? 0 : static_cast<Id>(first_sequence(tick) * static_cast<std::uint64_t>(spacing)) & counter & (counter >> 2);
+    const Id first =
+        full ? 0
+             : static_cast<Id>(first_sequence(tick) * static_cast<std::uint64_t>(spacing)) &
+                   counter & (counter >> 2);
     const Id node = last & low_bits(time_shift) & ~counter;
     return {.outcome = Outcome::kIssued,
             .first_of_tick = true,

@@ -119,7 +119,8 @@ void LeaseState::open(Phase phase, const Lease& lease, ClaimId claim, DrawPermit
     ordered_under_ = layout;
     enter(phase);
   } else {
-    pending_release_ = {lease.token, layout.start_of(lease.grant.window.from) + kInsideTick, beats_.latest()};
+    pending_release_ = {lease.token, layout.start_of(lease.grant.window.from) + kInsideTick,
+                        beats_.latest()};
     failed(asked.steady);
   }
 }
@@ -194,9 +195,10 @@ void LeaseState::retire() {
     const Lease lease = *lease_;
     const Layout& layout = lease.grant.layout;
     const Tick last_used = layout.tick_of(close());
-    pending_release_ = {lease.token, generator_.last_id()
-                                         ? layout.start_of(last_used + 1)
-                                         : layout.start_of(last_used) + kInsideTick, beats_.latest()};
+    pending_release_ = {lease.token,
+                        generator_.last_id() ? layout.start_of(last_used + 1)
+                                             : layout.start_of(last_used) + kInsideTick,
+                        beats_.latest()};
   }
   back_off_ = Micros{0};
 }

@@ -7,7 +7,10 @@ namespace snowflake::gateway {
 namespace {
 
 // No segment has this name, so a flood of lookups does not make the gateway look unhealthy.
-std::string listing_subject() { return std::string(client::kLongestName + 1, '*'); }
+std::string listing_subject() {
+  std::string subject(client::kLongestName + 1, '*');
+  return subject;
+}
 
 // Draws one slice, and then lets the thread's other connections have their turn.
 template <typename Fill>

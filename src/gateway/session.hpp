@@ -166,7 +166,8 @@ class Session : public std::enable_shared_from_this<Session> {
   void reply(bool keep_alive) {
     if (const std::size_t size = exchange_.reply.body.size(); size > kPiece) {
       page_bytes_ = static_cast<std::int64_t>(size);
-      if ((service_.counts.page_bytes += page_bytes_) > kMostPageBytes) {
+      const std::int64_t waiting = service_.counts.page_bytes += page_bytes_;
+      if (waiting > kMostPageBytes) {
         exchange_.refuse(503, "too many pages wait for their readers", "53200");
       }
     }

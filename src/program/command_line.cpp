@@ -20,6 +20,12 @@ void store(const Flag& flag) {
   }
 }
 
+// A flag's value may be a secret, so only its name is quoted.
+[[noreturn]] void refuse_flag(const std::string& word, bool lacks_value) {
+  const std::string name = word.substr(0, word.starts_with("--") ? word.find_first_of("= ") : 2);
+  throw UsageError{lacks_value ? name + " needs a value" : "invalid option " + name};
+}
+
 }  // namespace
 
 Request read_command_line(int argc, char** argv, const std::vector<Flag>& flags,
@@ -52,9 +58,7 @@ Request read_command_line(int argc, char** argv, const std::vector<Flag>& flags,
                found != list.end()) {
       store(flags.at(found - list.begin()));
     } else {
-      const std::string name =
-          word.substr(0, word.starts_with("--") ? word.find_first_of("= ") : 2);
-      throw UsageError{code == ':' ? name + " needs a value" : "invalid option " + name};
+      refuse_flag(word, code == ':');
     }
   }
   return Request::kRun;

@@ -36,7 +36,7 @@ check '\.([cm]?js|ts)$' eslint --max-warnings 0 --config test/clients/eslint.con
 check '\.ts$' sh -c 'tsc --noEmit --project test/clients'
 check '\.c$' -I {} "$cache/clang-22/bin/clang-tidy" --quiet --header-filter='src/.*\.h$' {} -- -Isrc/client
 check '\.cpp$' -P "$jobs" -I {} "$cache/clang-22/bin/clang-tidy" --quiet {} -- -std=c++20 -Isrc -Isrc/client -Itest \
-  -D_GNU_SOURCE -DSNOWFLAKE_VERSION='""' -isystem "$("$pg_config" --includedir-server)" -isystem "$("$pg_config" --includedir)"
+  -D_GNU_SOURCE -DSNOWFLAKE_VERSION='"0"' -isystem "$("$pg_config" --includedir-server)" -isystem "$("$pg_config" --includedir)"
 
 # Where libpq's headers are in /usr/include, as on Fedora.
 make_extension --always-make includedir=/usr/include src/extension/pg/random_bits.o || failed=true

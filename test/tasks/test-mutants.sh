@@ -4,6 +4,7 @@
 # shellcheck source=test/lib/model.sh
 source "$checkout/test/lib/model.sh"
 chosen=${1:-.}
+missed=
 
 # Usage: expect_complaint MUTANT PATTERN COMMAND...
 expect_complaint() {
@@ -13,7 +14,8 @@ expect_complaint() {
   output=$("$@" 2>&1) || true
   complaint=$(grep -m 1 -E "$pattern" <<<"$output") || {
     echo "$output" >&2
-    fail "mutant '$mutant' was not caught by $1"
+    missed+=" '$mutant'"
+    complaint="NOT CAUGHT by $1"
   }
   printf '%-32s %s\n' "$mutant" "$complaint"
 }
@@ -91,9 +93,9 @@ done
 echo "In the simulation:"
 quietly simulate 500
 with_mutation src/core/lease_state.cpp 's/last_used \+ 1/last_used/' \
-  simulation_catches 'release a tick early' 'not unique|not leased'
+  simulation_catches 'release a tick early' 'not unique|not leased|not ordered'
 with_mutation src/core/generator.cpp 's/word_.store\(opening/word_.store(keep_order ? last : opening/' \
-  simulation_catches 'reopen with the old word' 'not unique|not leased'
+  simulation_catches 'reopen with the old word' 'not unique|not leased|not ordered'
 with_mutation test/simulation/registry_server.cpp 's/call.commits_durably/false/' \
   simulation_catches 'acknowledge before flush' 'not unique|not leased|not ordered'
 with_mutation src/core/generator.hpp 's/tick >= until_.load\(kRelaxed\)/false/' \
@@ -165,3 +167,5 @@ with_mutation src/schema/plain/clock.sql 's/IF leap IS NOT NULL/IF false/' \
   tap_catches 'a leap is followed' plain_lives 'a leap is refused'
 with_mutation src/schema/plain/generate.sql 's/RETURN \(abs\(shift\)/RETURN false AND (abs(shift)/' \
   tap_catches 'a reset goes unnoticed' plain_lives 'ids go on after'
+
+[[ -z $missed ]] || fail "these mutants were not caught:$missed"

@@ -13,8 +13,8 @@ struct alignas(64) CachedSource {
   SourceKey key;
   Uptime active_at{};
   std::size_t failures = 0;
-  std::int64_t seen = -1;     // the highest value reserved,
-  std::size_t seen_from = 0;  // and from which of the source's registries
+  std::int64_t seen = -1;             // the highest value reserved,
+  std::size_t seen_from = 0;          // and from which of the source's registries
   std::optional<Uptime> prefetch_at;  // when the keeper should fetch the next range
 };
 

@@ -42,8 +42,8 @@ struct Source {
 Source find_source(const SourceName& name, std::int64_t day);
 
 // Reserves `count` values, or the source's own step if that is 0. Where the values run out it
-// settles for fewer unless `all_or_none`, and raises an error rather than return none. The range lies
-// above `seen`, even if the registry has forgotten that value.
+// settles for fewer unless `all_or_none`, and raises an error rather than return none. The range
+// lies above `seen`, even if the registry has forgotten that value.
 Range reserve_from(const Registry& registry, const Source& source, std::int64_t count,
                    bool all_or_none, std::int64_t seen = -1);
 
