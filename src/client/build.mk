@@ -18,6 +18,9 @@ $(CLIENT_SONAME): $(CLIENT_OBJS) $(PROTOCOL_OBJS) $(CORE_OBJS) src/client/export
 		-Wl,-soname,$@,--version-script=src/client/exports.map,-z,nodelete,-z,defs
 src/client/api.o: snowflake.control
 
+# From PostgreSQL 16 on, PGXS hides every symbol, and the library would export none.
+src/client/api.o: override CXXFLAGS += -fvisibility=default
+
 # -O2 leaves the loop that writes a batch of ids unvectorised, and calls the clock through the PLT.
 src/client/api.o src/client/ids.o: override CXXFLAGS += -O3 -fno-plt
 

@@ -232,13 +232,15 @@ SKIP: {
     is($server->sql("BEGIN; DROP TABLE stays; SELECT count(*) > 0 FROM snowflake_adopt('hurried'); $KEPT; ROLLBACK"),
         "t\n$kept", 'the offline form keeps NOT ENFORCED and the comment of a NOT NULL');
     $server->sql('DROP TABLE stays, sparse');
-    local $ENV{PGOPTIONS} = '-c transaction_timeout=2s';
-    $session->query_safe('BEGIN; LOCK hurried IN SHARE MODE');
-    $job = adopt(qw(--lock-timeout=10min hurried));
-    delete $ENV{PGOPTIONS};
-    my $LONG = q{SELECT count(*) FROM pg_stat_activity WHERE application_name = 'snowflake-adopt' AND now() - xact_start > '3 s'};
-    Server::wait_for('a long transaction', sub { !$job->is_running || $server->sql($LONG) });
-    $session->query_safe('COMMIT');
+    $server->sql(q{
+        CREATE SEQUENCE commands;
+        CREATE FUNCTION dawdle() RETURNS event_trigger LANGUAGE plpgsql
+          AS $$ BEGIN PERFORM pg_sleep(3) WHERE nextval('public.commands') = 1; END $$;
+        CREATE EVENT TRIGGER dawdle ON ddl_command_start EXECUTE FUNCTION dawdle()});
+    {
+        local $ENV{PGOPTIONS} = '-c transaction_timeout=2s';
+        $job = adopt('hurried');
+    }
     is($job->error, '', 'transaction_timeout does not end a run');
     is($server->sql($KEPT), $kept, 'and the online form keeps both too');
 }
