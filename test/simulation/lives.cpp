@@ -108,19 +108,20 @@ std::optional<NodeId> Registry::far_block(const Terms& terms, Instant clock, Ran
   const NodeId end = blocks.back() + terms.lanes;
   const NodeId size = end - blocks.front();
   const NodeId half = (size + 1) / 2;
-  const NodeId start = end - 1 - static_cast<NodeId>(life_hash_ % half);
   std::vector<Row> last_run;
   add_latest(
       rows(blocks.front(), size),
       [&](const Row& row) { return row.was_granted() && row.claimed_at < life_; }, random,
       last_run);
+  const NodeId from_top = last_run.empty() ? static_cast<NodeId>(life_hash_ % half)
+                                           : end - 1 - last_run[0].node + half - half / 4 -
+                                                 static_cast<NodeId>(life_hash_ % (half / 2 + 1));
+  const NodeId start = end - 1 - from_top % half;
   std::vector<FreeBlock> far_end;
   for (std::size_t index = std::max(line.size() / 2, kFewestPassedOver); index < line.size();
        ++index) {
     FreeBlock& free = far_end.emplace_back(line[index]);
-    const bool follows_last_run =
-        !last_run.empty() && (free.block - last_run[0].node + 2 * half) % half < half / 4;
-    free.rank = {free.may_return, free.may_return && index >= line.size() * 3 / 4, follows_last_run,
+    free.rank = {free.may_return, free.may_return && index >= line.size() * 3 / 4,
                  (free.block - start + size) % size};
   }
   return draw_lots(far_end, random);

@@ -144,7 +144,7 @@ sub update_from {
           . slurp_file("$TREE/test/main_job_check.sql"), 'readme'), '', q{the README's example runs after an update});
 
     $package->install($version);
-    like($server->error($INSERT), $version eq '1.0' ? qr/entry size is wrong|does not match the existing segment|different size/ : qr/55000.*replaced/,
+    like($server->error($INSERT), $version eq '1.0' ? qr/entry size is wrong|does not match (?:the|size of) existing segment|different size/ : qr/55000.*replaced/,
         q{the old library keeps off this version's shared memory too});
     $server->stop('immediate');
     return;

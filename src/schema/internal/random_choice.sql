@@ -92,6 +92,7 @@ DECLARE
   doubtful_until timestamptz := snowflake_internal.doubtful_until(life);
   size bigint := upper(pool) - lower(pool);
   half bigint := (size + 1) / 2;
+  luck bigint;
   start bigint;
   last_run bigint;
   block integer;
@@ -99,11 +100,12 @@ BEGIN
   IF (clock_timestamp() < doubtful_until + snowflake_internal.longest_lease()) IS NOT TRUE THEN
     RETURN NULL;
   END IF;
-  -- These grants may be forgotten in their turn. So they run on from one random place, and keep clear of where
-  -- the run of the life before would have gone on.
-  start := upper(pool) - 1 - (hashint8(@extschema@._snowflake_micros(doubtful_until)) & 2147483647) % half;
+  -- These grants may be forgotten in their turn. So they run on from one random place in the upper half, which is
+  -- at least a quarter of the way round from where the run of the life before had got to.
+  luck := hashint8(@extschema@._snowflake_micros(doubtful_until)) & 2147483647;
   last_run := (SELECT r.node_id FROM @extschema@.node_registry r
     WHERE r.node_id <@ pool AND r.claimed_at < doubtful_until ORDER BY r.grant_number DESC LIMIT 1);
+  start := upper(pool) - 1 - coalesce(upper(pool) - 1 - last_run + half - half / 4 - luck % (half / 2 + 1), luck) % half;
   FOR block IN
     WITH free AS (
       SELECT * FROM snowflake_internal.free_blocks(pool, lanes, next_tick, doubtful_until) f WHERE NOT f.was_live
@@ -115,8 +117,7 @@ BEGIN
     )
     SELECT l.block FROM line l WHERE l.place > greatest(l.length / 2, fewest_passed_over)
     -- The holders that left last are the likeliest to have come back.
-    ORDER BY l.may_return, l.may_return AND l.place > l.length * 3 / 4,
-      ((l.block - last_run + 2 * half) % half < half / 4) IS TRUE, (l.block - start + size) % size
+    ORDER BY l.may_return, l.may_return AND l.place > l.length * 3 / 4, (l.block - start + size) % size
   LOOP
     IF snowflake_internal.try_block(block, lanes, next_tick) THEN
       RETURN block;
