@@ -90,7 +90,7 @@ std::optional<NodeId> Registry::own_block(const Terms& terms, Instant clock, Ran
   const std::size_t passed_over =
       std::min(line.size() / 2, std::max<std::size_t>(line.size() / 16, 4));
   for (std::size_t index = 0; index < line.size(); ++index) {
-    line[index].rank = {line[index].was_live, is_careful() && index < passed_over, false, 0};
+    line[index].rank = {line[index].was_live, is_careful() && index < passed_over, 0};
   }
   return draw_lots(line, random);
 }

@@ -155,7 +155,7 @@ class Registry {
     Tick mark;
     bool was_live = false;
     bool may_return = false;
-    std::tuple<bool, bool, bool, NodeId> rank;  // lots are drawn among the lowest
+    std::tuple<bool, bool, NodeId> rank;  // lots are drawn among the lowest
   };
 
   std::span<const Row> rows(NodeId first, NodeId count) const {
