@@ -24,8 +24,9 @@ need_packages() {
   ((${#missing[@]})) || return 0
   ((EUID == 0)) || command -v sudo >/dev/null || fail "ask root to run: apt-get install ${missing[*]}"
   echo "Installing ${missing[*]}" >&2
-  as_root apt-get -qq update
-  as_root env DEBIAN_FRONTEND=noninteractive \
+  # Tasks may run side by side, and apt-get update does not wait for its lock.
+  as_root flock /var/lib/apt apt-get -qq update
+  as_root flock /var/lib/apt env DEBIAN_FRONTEND=noninteractive \
     apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing[@]}" >/dev/null
 }
 

@@ -1,9 +1,9 @@
 # shellcheck shell=bash disable=SC2016,SC2034,SC2154
 # Shows that the checks can fail: breaks one rule at a time, in a copy, and expects a complaint.
-# An argument is a pattern for the names of the mutants to run. Every mutation must apply regardless.
+# An argument, or MUTANTS, is a pattern for the names of the mutants to run. Every mutation must apply regardless.
 # shellcheck source=test/lib/model.sh
 source "$checkout/test/lib/model.sh"
-chosen=${1:-.}
+chosen=${1:-${MUTANTS:-.}}
 missed=
 
 # Usage: expect_complaint MUTANT PATTERN COMMAND...
