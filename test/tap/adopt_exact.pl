@@ -233,9 +233,9 @@ SKIP: {
         "t\n$kept", 'the offline form keeps NOT ENFORCED and the comment of a NOT NULL');
     $server->sql('DROP TABLE stays, sparse');
     $server->sql(q{
-        CREATE SEQUENCE commands;
+        CREATE SEQUENCE dawdles;
         CREATE FUNCTION dawdle() RETURNS event_trigger LANGUAGE plpgsql
-          AS $$ BEGIN PERFORM pg_sleep(3) WHERE nextval('public.commands') = 1; END $$;
+          AS $$ BEGIN PERFORM pg_sleep(3) WHERE nextval('public.dawdles') = 1; END $$;
         CREATE EVENT TRIGGER dawdle ON ddl_command_start EXECUTE FUNCTION dawdle()});
     {
         local $ENV{PGOPTIONS} = '-c transaction_timeout=2s';
