@@ -7,6 +7,10 @@
 
 #include "extension/functions/generate.hpp"
 #include "extension/lease/slots.hpp"
+#include "extension/pg/clock.hpp"
+#include "extension/pg/layout_type.hpp"
+#include "extension/pg/settings.hpp"
+#include "extension/pg/values.hpp"
 #include "sequences/mark.hpp"
 #include "sequences/session.hpp"
 
@@ -95,6 +99,18 @@ void check_not_reserving(const Known& known, std::int64_t value) {
   }
 }
 
+// The caller's keys reach the value, so later ids would run into them. Another server's id may be
+// ahead by the skew that clocks are allowed.
+void check_not_ahead(Oid sequence, std::int64_t value) {
+  if (value > current_layout().ids_at(wall_clock() + max_clock_skew()).last) {
+    ereport(
+        ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+        errmsg("setval cannot move sequence \"%s\" past the ids", get_rel_name(sequence)),
+        errdetail("It is of kind snowflake, and ids have yet to reach %s.", to_text(value)),
+        errhint("Choose a layout with an earlier epoch, so that every id is above the old keys."));
+  }
+}
+
 }  // namespace
 
 SQL_FUNCTION(snowflake_sequences_nextval) {
@@ -146,6 +162,7 @@ SQL_FUNCTION(snowflake_sequences_setval) {
   }
   DirectFunctionCall2(setval_oid, PG_GETARG_DATUM(0), Int64GetDatum(kMark));
   check_not_reserving(*known, PG_GETARG_INT64(1));
+  check_not_ahead(known->sequence, PG_GETARG_INT64(1));
   if (!has_flag || PG_GETARG_BOOL(2)) {
     known->current_value = PG_GETARG_INT64(1);
   }

@@ -138,11 +138,34 @@ bool adds_primary_key(const AlterTableCmd* step) {
          castNode(Constraint, step->def)->contype == CONSTR_PRIMARY;
 }
 
+// These get a new sequence too, but their rows' keys must stay.
+const char* columns_that_get_an_identity(const List* steps) {
+  const char* names = "";
+  for (int index = 0; index < list_length(steps); ++index) {
+    const auto* step = list_nth_node(AlterTableCmd, steps, index);
+    if (step->subtype == AT_AddIdentity) {
+      names = psprintf("%s%s%s", names, *names != '\0' ? ", " : "", quote_literal_cstr(step->name));
+    }
+  }
+  return names;
+}
+
+void run_each_result(const char* query) {
+  SPI_connect();
+  SPI_execute(query, false, 0);
+  const SPITupleTable* statements = SPI_tuptable;
+  for (std::uint64_t row = 0; row < statements->numvals; ++row) {
+    SPI_execute(SPI_getvalue(statements->vals[row], statements->tupdesc, 1), false, 0);
+  }
+  SPI_finish();
+}
+
 void give_new_keys_their_kind(Node* command) {
+  const List* steps = NIL;
   bool makes_columns = IsA(command, CreateStmt) || IsA(command, CreateSchemaStmt);
   bool makes_primary_key = false;
   if (IsA(command, AlterTableStmt)) {
-    const List* steps = castNode(AlterTableStmt, command)->cmds;
+    steps = castNode(AlterTableStmt, command)->cmds;
     makes_primary_key = any_of<AlterTableCmd>(steps, adds_primary_key);
     makes_columns = any_of<AlterTableCmd>(
         steps, [](const AlterTableCmd* step) { return step->subtype == AT_AddColumn; });
@@ -153,12 +176,10 @@ void give_new_keys_their_kind(Node* command) {
     return;
   }
   if (has_sequence_changed() || makes_primary_key) {
-    SPI_connect();
-    SPI_execute(
-        psprintf("SELECT %s.convert_new_keys(%s, %s, %s)", kHelperSchema, flag_text(makes_columns),
-                 flag_text(makes_primary_key), flag_text(IsA(command, AlterSeqStmt))),
-        false, 0);
-    SPI_finish();
+    run_each_result(psprintf("SELECT %s.convert_new_keys(%s, ARRAY[%s]::pg_catalog.name[], %s, %s)",
+                             kHelperSchema, flag_text(makes_columns),
+                             columns_that_get_an_identity(steps), flag_text(makes_primary_key),
+                             flag_text(IsA(command, AlterSeqStmt))));
   }
 }
 

@@ -9,6 +9,7 @@
 #include "extension/pg/spi.hpp"
 #include "extension/pg/values.hpp"
 #include "sequences/mark.hpp"
+#include "sequences/session.hpp"
 
 extern "C" {
 #include "catalog/dependency.h"
@@ -134,6 +135,10 @@ void make_snowflake(Oid sequence, const Definition& definition) {
   run(psprintf("ALTER SEQUENCE %s AS bigint NO CYCLE MINVALUE %s MAXVALUE %s START %s RESTART",
                name, to_text(past.to_minimum()), to_text(kMark), to_text(kMark)));
   park(sequence);
+  // Or currval() would go back to an id from before the sequence was last local.
+  if (Known* known = find_known(sequence)) {
+    known->current_value.reset();
+  }
 }
 
 // Triage takes the keys below old_keys_end() for a sequence's, unless a lease covers them.

@@ -16,9 +16,11 @@ CREATE VIEW snowflake_sequences_internal.local_keys AS
 COMMENT ON VIEW snowflake_sequences_internal.local_keys IS 'the keys that a local sequence fills';
 
 -- A dump makes the column, then its sequence, then the tie between them, and last the primary key.
+-- Returns the statements that number a new key's rows again. They rebuild the table's indexes, whose
+-- functions may need the user's search_path.
 CREATE FUNCTION snowflake_sequences_internal.convert_new_keys(
-  makes_columns boolean, makes_primary_key boolean, ties_sequence boolean
-) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+  makes_columns boolean, old_columns name[], makes_primary_key boolean, ties_sequence boolean
+) RETURNS SETOF text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   candidate record;
   key record;
@@ -39,11 +41,11 @@ BEGIN
     WHERE k.sequence::oid = candidate.sequence AND k.is_bigint AND k.is_unbounded;
     CONTINUE WHEN NOT FOUND;
     has_numbered_rows := pg_sequence_last_value(key.sequence) IS NOT NULL;
-    IF makes_columns AND candidate.is_new THEN
+    IF makes_columns AND candidate.is_new AND key.column_name <> ALL (old_columns) THEN
       PERFORM snowflake_sequences_internal.set_kind(key.sequence, 'snowflake');
       -- ADD COLUMN has numbered the old rows from 1, as it would on every other server.
       IF has_numbered_rows THEN
-        EXECUTE format('ALTER TABLE %s ALTER %I TYPE bigint USING nextval(%L)',
+        RETURN NEXT format('ALTER TABLE %s ALTER %I TYPE bigint USING pg_catalog.nextval(%L::pg_catalog.regclass)',
           key.relation, key.column_name, key.sequence);
       END IF;
     -- A key that is in use is not new, though adoption or a restore makes its primary key again.
