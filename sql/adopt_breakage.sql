@@ -130,6 +130,8 @@ CREATE TRIGGER c BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION scaled();
 CREATE VIEW shifted AS SELECT id << 8 AS key FROM t;
 CREATE FUNCTION held() RETURNS void LANGUAGE plpgsql AS 'DECLARE v varchar(10); BEGIN SELECT id INTO v FROM t; END';
 CREATE FUNCTION copied() RETURNS void LANGUAGE sql AS $$INSERT INTO t (code) SELECT 'O' || id FROM t$$;
+CREATE FUNCTION passed(n bigint) RETURNS void LANGUAGE sql AS 'INSERT INTO t (code) VALUES (n)';
+CREATE FUNCTION relayed() RETURNS void LANGUAGE plpgsql AS 'DECLARE v text := (SELECT max(id) FROM t); BEGIN UPDATE t SET code = v; END';
 CREATE FUNCTION harmless(wanted text) RETURNS void LANGUAGE sql AS $$
   UPDATE t SET code = wanted, roomy = 'O' || id WHERE id::numeric * 2 > 9; INSERT INTO t (code) VALUES (wanted)$$;
 SELECT regexp_replace(note, ' Use bigint.*', '') FROM snowflake_adopt('t', dry_run => true) WHERE statement IS NULL;
@@ -164,6 +166,8 @@ WHERE statement LIKE 'COMMENT%';
 SELECT count(*) FROM snowflake_adopt('orders', also => '{shipments.order_id}', widen_only => true);
 SELECT note FROM snowflake_adopt('orders', dry_run => true) WHERE statement IS NULL;
 DROP PUBLICATION regress_orders;
+ALTER TABLE shipments RENAME order_id TO purchase;
+SELECT note FROM snowflake_adopt('orders', dry_run => true) WHERE statement IS NULL;
 DROP SCHEMA s CASCADE;
 CREATE SCHEMA s;
 
@@ -184,7 +188,9 @@ CREATE TRIGGER of_total AFTER UPDATE OF total ON t FOR EACH ROW EXECUTE FUNCTION
 CREATE TRIGGER changed AFTER UPDATE ON t FOR EACH ROW WHEN (OLD.* IS DISTINCT FROM NEW.*) EXECUTE FUNCTION kept_quiet();
 CREATE TRIGGER logged AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION logged();
 CREATE VIEW aliased AS SELECT a, b FROM ln l(a, b);
-CREATE VIEW unaliased AS SELECT ref FROM ln l WHERE (amount > 0);
+CREATE VIEW joined AS SELECT a, b FROM (ln JOIN (SELECT 1) one(x) ON true) j(a, b);
+CREATE VIEW unaliased AS SELECT ref FROM ln l JOIN unnest('{1}'::bigint[]) u ON amount > u
+  JOIN (SELECT 1 FROM ln_arch JOIN ln USING (amount)) one(x) ON true WHERE (amount > 0);
 SELECT detail FROM snowflake_internal.online_plan(
   snowflake_internal.online_request(ARRAY['t'::regclass::oid], NULL, '{}', false, false, '{}', true, false, '{s}'), false, true)
 WHERE kind = 'obstacle';

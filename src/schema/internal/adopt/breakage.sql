@@ -38,8 +38,8 @@ CREATE OR REPLACE FUNCTION snowflake_internal.statement_doubts(
   LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   selected CONSTANT text := '\m(?:select|returning) (?:distinct )?((?:(?! (?:from|into|union|where) ).)*)';
-  -- Short text that gets just a variable is left alone, or every text parameter would be in doubt.
-  lone_variable CONSTANT text := '^ ?`\? ?$';
+  -- Short text that gets just a text parameter is left alone, or every such parameter would be in doubt.
+  lone_text CONSTANT text := '^ ?@`\? ?$';
   -- An INSERT that names no columns shows no id, although it fills one.
   fills_id CONSTANT boolean := EXISTS (
     SELECT FROM regexp_matches(statement, '\m(?:insert|merge(?=.* insert values)) into (?:\w+\.)?(\w+)(?: as \w+)?'
@@ -93,7 +93,7 @@ BEGIN
     FROM unnest(lists) list, regexp_matches(list, '(\w+) ?:?= ?((?:(?!\m(?:and|or|where|from|then|returning|when|join|on)\M)[^,=])*`\??)'
       '|` ?= ?(?:\w+\.)?(\w+)|\minto \w+\.(\w+)', 'g') m
     UNION SELECT regexp_split_to_table(substring(marked FROM '\mset\(([^()]*)\) ?=.*`'), '\W+'), NULL) w(word, value)
-  WHERE fields ? word AND (fields ->> word ~ '\)$' AND value ~ lone_variable) IS NOT TRUE;
+  WHERE fields ? word AND (fields ->> word ~ '\)$' AND value ~ lone_text) IS NOT TRUE;
 
   RETURN QUERY
   SELECT is_certain, true, 'insert', format('copies an id to the narrow column %s', f.name)
@@ -107,7 +107,7 @@ BEGIN
         ELSE substring(regexp_replace(g.list, '\mreturning\M.*', '') FROM '\minsert into .*') END, selected, 'g') m) v(list),
     LATERAL (SELECT CASE WHEN named IS NULL THEN f.place ELSE array_position(named, f.word) END) p(place),
     snowflake_internal.fills_place(v.list, p.place, f.word, lexicon) is_certain
-  WHERE is_certain IS NOT NULL AND NOT (f.name ~ '\)$' AND split_part(v.list, ',', p.place::integer) ~ lone_variable)
+  WHERE is_certain IS NOT NULL AND NOT (f.name ~ '\)$' AND split_part(v.list, ',', p.place::integer) ~ lone_text)
     AND (target[1] IS NULL OR target[1] = (
     SELECT snowflake_internal.word(n.nspname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = relid));
 
@@ -148,6 +148,7 @@ DECLARE
   language name;
   narrow text[];  -- parameters and variables
   wide text[];
+  texts text[];
   fields jsonb;   -- the narrow columns at hand
   results jsonb;  -- the narrow places of the result
 BEGIN
@@ -170,27 +171,28 @@ BEGIN
   SELECT jsonb_object_agg(f.word, f.name) INTO fields
   FROM unnest(relations) relid, snowflake_internal.narrow_fields(relid, lexicon) f;
   SELECT coalesce(array_agg(v.name) FILTER (WHERE v.is_narrow), '{}'),
-    array_agg(v.name) FILTER (WHERE NOT v.is_narrow) || '{new,old,tg_argv,fetch,execute}'::text[]
-  INTO narrow, wide FROM (
-    SELECT spelling, snowflake_internal.is_narrow(a.type)
+    array_agg(v.name) FILTER (WHERE NOT v.is_narrow) || '{new,old,tg_argv,fetch,execute}'::text[],
+    coalesce(array_agg(v.name) FILTER (WHERE v.is_text), '{}')
+  INTO narrow, wide, texts FROM (
+    SELECT spelling, snowflake_internal.is_narrow(a.type), (SELECT t.typcategory = 'S' FROM pg_type t WHERE t.oid = a.type)
     FROM pg_proc p, unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargmodes, p.proargnames)
       WITH ORDINALITY a(type, mode, name), unnest(ARRAY[snowflake_internal.word(nullif(a.name, '')), '$' || a.ordinality]) spelling
     WHERE p.oid = code.function_id AND (language = 'plpgsql' OR coalesce(a.mode, 'i') NOT IN ('o', 't'))
     UNION ALL
     SELECT m[1], CASE WHEN m[3] IS NULL THEN lexicon ?| ARRAY['type ' || m[2], 'row ' || m[2]] OR m[2] ~ 'char' AND m[4] IS NOT NULL
-      ELSE coalesce(fields ? m[2], false) END
+      ELSE coalesce(fields ? m[2], false) END, false
     FROM regexp_matches(plain, '\mdeclare\M(.*?)\mbegin\M', 'g') section,
       regexp_matches(section[1], '(?:^|;)\s*(?:declare\s+)?(\w+)\s+(?:constant\s+)?(?:\w+\.)*(\w+)(%type)?'
         '((?:\s+varying)?\s*\(\s*[12]?\d\s*\))?', 'g') m
     UNION ALL
     -- An id may go on in any bigint column, or under another name.
-    SELECT snowflake_internal.word(a.attname), false FROM pg_attribute a
+    SELECT snowflake_internal.word(a.attname), false, false FROM pg_attribute a
     WHERE a.attrelid = ANY (relations) AND a.atttypid = 'bigint'::regtype AND code.function_id IS NOT NULL
     UNION ALL
-    SELECT m[2], false FROM regexp_matches(plain, '([^,;]*)\sas\s+(\w+)', 'g') m
+    SELECT m[2], false, false FROM regexp_matches(plain, '([^,;]*)\sas\s+(\w+)', 'g') m
     WHERE NOT lexicon ? ('type ' || m[2]) AND m[1] !~ '\mcount\s*\(' AND EXISTS (
       SELECT FROM regexp_split_to_table(regexp_replace(m[1], '.*\m(select|from|join)\M', ''), '\W+') word WHERE lexicon ? ('id ' || word))
-  ) v(name, is_narrow) WHERE v.name IS NOT NULL;
+  ) v(name, is_narrow, is_text) WHERE v.name IS NOT NULL;
 
   RETURN QUERY
   SELECT s.line + length(regexp_replace(left(s.written, CASE WHEN strpos(s.written, d.word) > 0 THEN strpos(s.written, d.word)
@@ -199,7 +201,7 @@ BEGIN
     -- A declaration is judged by what its variable meets.
     regexp_match(s.statement, '^((?:.*\mdeclare )?(\w+)) (?:constant )?(?:\w+\.)?(\w+)(?:\[\])?(.*)') declared,
     snowflake_internal.mark_ids(CASE WHEN declared[2] = ANY (narrow) AND lexicon ? ('type ' || declared[3])
-      THEN declared[1] || declared[4] ELSE s.statement END, lexicon, narrow, wide) marked,
+      THEN declared[1] || declared[4] ELSE s.statement END, lexicon, narrow, wide, texts) marked,
     LATERAL (
       SELECT * FROM snowflake_internal.statement_doubts(s.statement, marked, lexicon, narrow, fields,
         CASE WHEN language = 'sql' AND s.is_last OR s.statement ~ '\mreturn\M' THEN results END)

@@ -79,8 +79,10 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.narrow_fields IS 'the columns of a relation that stay narrow';
 
 -- What is shown harmless becomes 0. Then an id becomes `, what may hold one `?, and a whole row `*.
-CREATE OR REPLACE FUNCTION snowflake_internal.mark_ids(statement text, lexicon jsonb, narrow text[], wide text[])
-  RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+-- A parameter that is text may hold one too, and becomes @`?.
+CREATE OR REPLACE FUNCTION snowflake_internal.mark_ids(
+  statement text, lexicon jsonb, narrow text[], wide text[], texts text[]
+) RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   constants CONSTANT text := $re$(?:(?<![\w)\]])\(+-?\d+\)+(?=::)|(?<![\w.$])(?:\d+|null|''|array\[\]))::\w+(?:\[\])?$re$
     || $re$|\mcast\((?:\d+|null|'') as \w+\)$re$;
@@ -98,6 +100,7 @@ BEGIN
   RETURN (
     SELECT regexp_replace(string_agg(CASE WHEN m[1] ~ '\($' OR m[1] = ANY (narrow) THEN m[1]
       WHEN m[1] ~ '\.\*$' THEN '`*' WHEN lexicon ? ('id ' || split_part(m[1], '.', -1)) THEN '`'
+      WHEN m[1] = ANY (texts) THEN '@`?'
       WHEN m[1] = ANY (wide) OR split_part(m[1], '.', -1) = ANY (wide) THEN '`?' ELSE m[1] END, ''),
       '(\mselect |\mreturning |, ?)\*', '\1`*', 'g')
     FROM regexp_matches(replace(statement, '..', ' .. '), '[\w$]*(?:\.[\w$]+)*(?:\.\*|\()?|[^\w$.(]+|.', 'g') m);

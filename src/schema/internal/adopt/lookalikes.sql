@@ -131,6 +131,21 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.lookalike_findings IS 'one finding for each such column';
 
+CREATE OR REPLACE FUNCTION snowflake_internal.lost_column_findings(scope snowflake_internal.scope)
+  RETURNS SETOF snowflake_internal.finding
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT 'unproved', l.name, 'numeric_value_out_of_range',
+    format('%s was widened for the switch and is no longer there, so the code around it was not read.', l.name),
+    'If it has a new name, name that in also, and then accept the old one.'
+  FROM (
+    SELECT unnest(c.widened) FROM unnest(scope.switching) k, snowflake_internal.key_comment(k) c
+    EXCEPT SELECT snowflake_internal.name(h.relid, h.attnum) FROM unnest(scope.carriers) h) l(name);
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.lost_column_findings IS 'widened columns that were renamed or dropped since';
+
 CREATE OR REPLACE FUNCTION snowflake_internal.acceptance_statements(
   request snowflake_internal.request, scope snowflake_internal.scope
 ) RETURNS SETOF text LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$

@@ -31,6 +31,7 @@ BEGIN
     plan.findings := plan.findings || ARRAY(
       SELECT ROW('refused', NULL, o.*)::snowflake_internal.finding FROM snowflake_internal.adopt_obstacles(scope, request.key) o
       UNION ALL SELECT f FROM snowflake_internal.adopt_code_findings(scope, plan.code) f
+      UNION ALL SELECT f FROM snowflake_internal.lost_column_findings(scope) f
       UNION ALL SELECT f FROM snowflake_internal.adopt_table_findings(scope) f);
   END IF;
   plan.warnings := ARRAY(SELECT w FROM snowflake_internal.adopt_warnings(scope, plan.code) w

@@ -24,6 +24,25 @@ CREATE OR REPLACE FUNCTION snowflake_internal.offline_way(request snowflake_inte
     ELSE pg_catalog.format('SELECT * FROM snowflake_adopt(%L, %L)', (request).key.relid::regclass, (request).key.attname) END;
 COMMENT ON FUNCTION snowflake_internal.offline_way IS 'the end of a remedy';
 
+-- As in FROM lines l(a, b). With such a list after a join, any word may be a table of that join.
+CREATE OR REPLACE FUNCTION snowflake_internal.renamed_by_position(definition text) RETURNS SETOF text
+  LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  plain CONSTANT text := snowflake_internal.plain_code(definition);
+  outer_part text := plain;
+BEGIN
+  WHILE outer_part ~ '\([^()]*\)' LOOP
+    IF outer_part ~ '\((?!\s*(?:select|with)\M)[^()]*\mjoin\M[^()]*\) \w+[(#]' THEN
+      RETURN QUERY SELECT regexp_split_to_table(plain, '\W+');
+      RETURN;
+    END IF;
+    outer_part := regexp_replace(outer_part, '\([^()]*\)', '#', 'g');
+  END LOOP;
+  RETURN QUERY SELECT m[1] FROM regexp_matches(plain, '\.(\w+) \w+\(', 'g') m;
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.renamed_by_position IS 'the tables whose columns a definition renames';
+
 CREATE OR REPLACE FUNCTION snowflake_internal.online_obstacles(
   request snowflake_internal.request, scope snowflake_internal.scope, twinned snowflake_internal.column[]
 ) RETURNS SETOF snowflake_internal.obstacle
@@ -34,10 +53,10 @@ BEGIN
     SELECT DISTINCT unnest(snowflake_internal.partitions(t.relid)) AS relid
     FROM pg_publication p, pg_get_publication_tables(p.pubname::text) t WHERE p.pubupdate OR p.pubdelete
   ), aliased AS MATERIALIZED (
-    SELECT d.name, m[1] AS word FROM (
+    SELECT d.name, word FROM (
       SELECT v::regclass::text, pg_get_viewdef(v) FROM unnest(scope.views) v
       UNION ALL SELECT format('%s.%I', a.relid::regclass, a.name) COLLATE "default", a.definition FROM unnest(scope.attachments) a
-    ) d(name, definition), regexp_matches(snowflake_internal.plain_code(d.definition), '\.(\w+) \w+\(', 'g') m
+    ) d(name, definition), snowflake_internal.renamed_by_position(d.definition) word
   )
   SELECT DISTINCT 'feature_not_supported', format('%s %s.', c.oid::regclass, o.problem),
     format('Change that, or %s.', snowflake_internal.offline_way(request))
