@@ -15,7 +15,7 @@ stage_releases() {
     echo "Building version $version" >&2
     mkdir -p "$sources"
     git -C "$checkout" archive "${release#*=}" | tar -x -C "$sources"
-    tree=$sources LIBRARY=no GATEWAY=no make_extension
-    tree=$sources LIBRARY=no GATEWAY=no make_extension install DESTDIR="$work/releases/$version"
+    tree=$sources is_quick=true LIBRARY=no GATEWAY=no make_extension
+    tree=$sources is_quick=true LIBRARY=no GATEWAY=no make_extension install DESTDIR="$work/releases/$version"
   done
 }

@@ -43,6 +43,6 @@ run_tap() {
     TESTLOGDIR="$scratch/tmp_check/log" PG_REGRESS="$pgxs/test/regress/pg_regress" \
     SNOWFLAKE_TREE="$tree" SNOWFLAKE_WORK="$work" \
     SNOWFLAKE_PG_DIRECTORIES="$("$pg_config" --bindir --pkglibdir --sharedir)" \
-    prove --timer -j "${TAP_JOBS:-4}" ${VERBOSE:+-v} -I "$modules" -I "$tree/test/tap/lib" "${@/#/$tree/}" ||
+    prove --timer -j "${TAP_JOBS:-6}" ${VERBOSE:+-v} -I "$modules" -I "$tree/test/tap/lib" "${@/#/$tree/}" ||
     fail "TAP tests failed; their logs are in $scratch/tmp_check/log"
 }

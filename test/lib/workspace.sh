@@ -78,7 +78,9 @@ copy_postgres() {
 
 # The library and the gateway are slow to compile, so a task that needs one sets LIBRARY or GATEWAY.
 make_extension() {
-  quietly make -s -C "$tree" -j "$jobs" PG_CONFIG="$pg_config" LIBRARY="${LIBRARY:-no}" \
+  local makefiles=(-f Makefile)
+  ! ${is_quick:-false} || makefiles+=(-f "$checkout/test/lib/quick_build.mk")
+  quietly make -s -C "$tree" "${makefiles[@]}" -j "$jobs" PG_CONFIG="$pg_config" LIBRARY="${LIBRARY:-no}" \
     GATEWAY="${GATEWAY:-no}" "${build_flags[@]}" "$@"
 }
 
@@ -87,7 +89,10 @@ make_extension() {
 # shellcheck disable=SC2120
 prepare_installation() {
   find_postgres
-  [[ ${1:-} == release ]] || build_flags+=(ASSERTIONS=1)
+  if [[ ${1:-} != release ]]; then
+    build_flags+=(ASSERTIONS=1)
+    is_quick=$is_private
+  fi
   major=$("$pg_config" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/')
   copy_sources "pg$major${1:-}"
   root=

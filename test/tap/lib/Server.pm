@@ -7,6 +7,7 @@ use parent 'PostgreSQL::Test::Cluster';
 
 use IPC::Run ();
 use Job;
+use List::Util qw(min);
 use PostgreSQL::Test::Utils ();
 use Test::More;
 use Time::HiRes qw(sleep time);
@@ -178,10 +179,13 @@ sub errors_under_load {
     return join "\n", @errors;
 }
 
+# The pauses grow, because each look may start psql, and the tests that wait would starve the others.
 sub wait_for {
     my ($what, $condition) = @_;
-    for (my $deadline = time + $PostgreSQL::Test::Utils::timeout_default; time < $deadline; sleep 0.05) {
+    my $began = time;
+    while (time - $began < $PostgreSQL::Test::Utils::timeout_default) {
         return 1 if $condition->();
+        sleep min(0.05 + (time - $began) / 5, 0.5);
     }
     die "timed out waiting for: $what\n";
 }
