@@ -55,6 +55,7 @@ bool Service::draw_ids(Exchange& exchange, std::size_t count) {
 bool Service::draw_values(Exchange& exchange, std::size_t count) {
   const bool is_complete =
       draw(exchange, count, turns_, exchange.segment, [&](std::span<std::int64_t>& rest) {
+        const std::scoped_lock lock(filling_);
         return exchange.segment->fill(rest, exchange.wait, exchange.errand);
       });
   counts.segment_values += is_complete ? static_cast<std::int64_t>(count) : 0;

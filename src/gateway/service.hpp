@@ -75,6 +75,8 @@ class Service {
   void note_cut_key(const std::string& key);
 
   Turns turns_;
+  // Two threads that took values in alternation would leave their replies no runs to keep.
+  std::mutex filling_;
   std::mutex mutex_;  // guards all below
   std::map<std::string, CutKey> cut_keys_;
   client::ErrandPtr listing_;

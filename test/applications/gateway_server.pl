@@ -164,16 +164,19 @@ subtest 'a request that waits, and SIGTERM' => sub {
 subtest 'callers who do not read, or leave' => sub {
     my $gateway = Gateway->launch($registry, qw(--wait=10min --idle-timeout=1h --lanes=16));
     my $metric  = sub { ($gateway->get('/metrics') =~ /^snowflake_gateway_$_[0] (\d+)$/m)[0] };
-    my @slow    = map { $gateway->send_raw(last_get('/v1/ids?count=100000')) } 1 .. 1000;
-    like($gateway->get($_), qr/^200 /, "$_ is served meanwhile") for qw(/v1/ids /v1/ids?count=5000 /v1/segments/a);
-    Server::wait_for('every batch', sub { $metric->('ids_total') > 1000 * 100_000 });
-    my ($peak) = slurp_file('/proc/' . $gateway->pid . '/status') =~ /^VmHWM:\s*(\d+)/m;
-    my $port   = sprintf '%04X', $gateway->address =~ /(\d+)\z/;
-    my $queued = sum0(map { hex } slurp_file('/proc/net/tcp') =~ /^ *\d+: \w+:$port \S+ \w+ (\w+):/mg) >> 10;
-    note "the process has had $peak kB, and its sockets hold $queued kB";
-    cmp_ok($peak + $queued, '<', 200_000, 'a thousand of the largest batches cost under 200 MB');
-    is(scalar uniq(map { rest_of($_) =~ /"(\d+)"/g } @slow[ 0, -1 ]), 200_000, 'and are whole when they are read');
-    $_->close for @slow;
+    for my $route ([ '/v1/ids', 'ids_total' ], [ '/v1/segments/b', 'segment_values_total' ]) {
+        my ($path, $total) = @$route;
+        my @slow = map { $gateway->send_raw(last_get("$path?count=100000")) } 1 .. 1000;
+        like($gateway->get($_), qr/^200 /, "$_ is served meanwhile") for qw(/v1/ids /v1/ids?count=5000 /v1/segments/a);
+        Server::wait_for('every batch', sub { $metric->($total) > 1000 * 100_000 });
+        my ($peak) = slurp_file('/proc/' . $gateway->pid . '/status') =~ /^VmHWM:\s*(\d+)/m;
+        my $port   = sprintf '%04X', $gateway->address =~ /(\d+)\z/;
+        my $queued = sum0(map { hex } slurp_file('/proc/net/tcp') =~ /^ *\d+: \w+:$port \S+ \w+ (\w+):/mg) >> 10;
+        note "the process has had $peak kB, and its sockets hold $queued kB";
+        cmp_ok($peak + $queued, '<', 200_000, "a thousand of the largest batches from $path cost under 200 MB");
+        is(scalar uniq(map { rest_of($_) =~ /"(\d+)"/g } @slow[ 0, -1 ]), 200_000, 'and are whole when they are read');
+        $_->close for @slow;
+    }
 
     # With the clock stopped, no batch can finish.
     my $drawn = $metric->('ids_total');

@@ -139,5 +139,14 @@ for my $arguments ([], [qw(--schema=public orders)], [qw(--lock-timeout=0 orders
     is(adopt(@$arguments)->finish >> 8, 2, "wrong usage: @$arguments");
 }
 like(adopt(qw(orders missing))->error, qr/relation "missing" does not exist/, 'a misspelt table');
+
+# This stands in for a server on Windows.
+$server->sql(q{
+    ALTER FUNCTION pg_catalog.set_config RENAME TO real_set_config;
+    CREATE FUNCTION pg_catalog.set_config(name text, value text, is_local boolean) RETURNS text LANGUAGE sql RETURN
+      pg_catalog.real_set_config(name, CASE name WHEN 'client_connection_check_interval' THEN '-1' ELSE value END, is_local)
+    }, 'online');
+$server->sql('CREATE TABLE late (id serial PRIMARY KEY)', @online);
+like(adopt('late')->output, qr/1 converted/, 'it runs on a server that refuses client_connection_check_interval');
 $watcher->quit;
 done_testing();

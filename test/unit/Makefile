@@ -2,7 +2,7 @@
 CORE = $(wildcard src/core/*.cpp src/formats/*.cpp)
 FLAGS = -std=c++20 -O1 -g1 -Wall -Wextra -Wno-missing-field-initializers -Werror -D_GLIBCXX_ASSERTIONS -DSNOWFLAKE_ASSERTIONS -Isrc -Itest -MMD
 address_FLAGS = -fsanitize=address,undefined -fno-sanitize-recover=all
-address_SOURCES = $(CORE) $(wildcard test/unit/*.cpp)
+address_SOURCES = $(CORE) src/gateway/turns.cpp $(wildcard test/unit/*.cpp)
 thread_FLAGS = -fsanitize=thread
 thread_SOURCES = $(CORE) test/unit/threads_test.cpp
 
