@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # The TAP tests. Arguments name files; VERBOSE=1 prints each check. RELEASE=1.1 runs them on that
-# release, to see a test fail there.
+# release, to see a test fail there. PART=quick or PART=slow runs only that part: the slow files are
+# those of adoption and of sequences, and those that build the releases.
 # shellcheck source=test/lib/release.sh
 source "$checkout/test/lib/release.sh"
 need_packages libnss-wrapper openssl pgbouncer
@@ -11,7 +12,17 @@ find_postgres
   export SNOWFLAKE_HAS_PGLOGICAL=true
 }
 LIBRARY=yes prepare_installation
-stage_releases
+(($#)) || set -- "$tree"/test/tap/*.pl
+files=()
+needs_releases=${RELEASE:-}
+for file in "${@#"$tree/"}"; do
+  uses_releases=$(grep -l '^use Installation' "$tree/$file") || true
+  part=quick
+  [[ -z $uses_releases && $file != */@(adopt|sequences)* ]] || part=slow
+  [[ ${PART:-$part} == "$part" ]] || continue
+  files+=("$file")
+  needs_releases+=$uses_releases
+done
+[[ -z $needs_releases ]] || stage_releases
 [[ -z ${RELEASE:-} ]] || cp -R "$work/releases/$RELEASE/." "$root/"
-(($#)) || mapfile -t files < <(cd "$tree" && ls test/tap/*.pl)
-run_tap "$@" "${files[@]}"
+run_tap "${files[@]}"

@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2154
 # The quick suites. .ci/run has the slow ones, and those that install other products.
 need_packages ccache
-for suite in unit regress tap peers simulation; do
+export PART=quick
+for suite in unit regress tap peers; do
   echo "== make test-$suite"
   "$checkout/test/run" "test-$suite"
 done
