@@ -132,6 +132,9 @@ CREATE FUNCTION held() RETURNS void LANGUAGE plpgsql AS 'DECLARE v varchar(10); 
 CREATE FUNCTION copied() RETURNS void LANGUAGE sql AS $$INSERT INTO t (code) SELECT 'O' || id FROM t$$;
 CREATE FUNCTION passed(n bigint) RETURNS void LANGUAGE sql AS 'INSERT INTO t (code) VALUES (n)';
 CREATE FUNCTION relayed() RETURNS void LANGUAGE plpgsql AS 'DECLARE v text := (SELECT max(id) FROM t); BEGIN UPDATE t SET code = v; END';
+CREATE FUNCTION returned(OUT v text) LANGUAGE plpgsql AS 'BEGIN SELECT max(id) INTO v FROM t; UPDATE t SET code = v; END';
+CREATE FUNCTION reused(v text) RETURNS void LANGUAGE plpgsql AS 'BEGIN v = (SELECT max(id) FROM t); UPDATE t SET code = v; END';
+CREATE FUNCTION unassigned(v text) RETURNS void LANGUAGE plpgsql AS 'BEGIN INSERT INTO t (code) SELECT v WHERE v = lower(v); END';
 CREATE FUNCTION harmless(wanted text) RETURNS void LANGUAGE sql AS $$
   UPDATE t SET code = wanted, roomy = 'O' || id WHERE id::numeric * 2 > 9; INSERT INTO t (code) VALUES (wanted)$$;
 SELECT regexp_replace(note, ' Use bigint.*', '') FROM snowflake_adopt('t', dry_run => true) WHERE statement IS NULL;
@@ -189,6 +192,10 @@ CREATE TRIGGER changed AFTER UPDATE ON t FOR EACH ROW WHEN (OLD.* IS DISTINCT FR
 CREATE TRIGGER logged AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION logged();
 CREATE VIEW aliased AS SELECT a, b FROM ln l(a, b);
 CREATE VIEW joined AS SELECT a, b FROM (ln JOIN (SELECT 1) one(x) ON true) j(a, b);
+CREATE VIEW parsed AS SELECT ref, amount FROM jsonb_populate_record(NULL::ln, '{"ref": 1, "amount": 500}');
+CREATE VIEW unnested AS SELECT r.ref FROM unnest(ARRAY(SELECT l FROM ln l)) r;
+CREATE VIEW built AS SELECT to_jsonb(ROW(1, 500)::ln);
+CREATE VIEW whole AS SELECT to_jsonb(l) FROM ln l;
 CREATE VIEW unaliased AS SELECT ref FROM ln l JOIN unnest('{1}'::bigint[]) u ON amount > u
   JOIN (SELECT 1 FROM ln_arch JOIN ln USING (amount)) one(x) ON true WHERE (amount > 0);
 SELECT detail FROM snowflake_internal.online_plan(

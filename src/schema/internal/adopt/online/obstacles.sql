@@ -57,6 +57,13 @@ BEGIN
       SELECT v::regclass::text, pg_get_viewdef(v) FROM unnest(scope.views) v
       UNION ALL SELECT format('%s.%I', a.relid::regclass, a.name) COLLATE "default", a.definition FROM unnest(scope.attachments) a
     ) d(name, definition), snowflake_internal.renamed_by_position(d.definition) word
+  ), typed AS MATERIALIZED (
+    -- A row that comes from a function, a constant or ROW() is written out by position.
+    SELECT DISTINCT d.catalog, d.oid, m[1]::oid AS type FROM (
+      SELECT r.tableoid, r.oid, concat(r.ev_qual, r.ev_action) FROM pg_rewrite r WHERE r.oid >= 16384
+      UNION ALL SELECT p.tableoid, p.oid, concat(p.polqual, p.polwithcheck) FROM pg_policy p
+      UNION ALL SELECT p.tableoid, p.oid, p.prosqlbody::text FROM pg_proc p WHERE p.oid >= 16384
+    ) d(catalog, oid, tree), regexp_matches(d.tree COLLATE "C", ':(?:funcresulttype|consttype|resulttype|coalescetype|row_typeid) (\d{5,}) ', 'g') m
   )
   SELECT DISTINCT 'feature_not_supported', format('%s %s.', c.oid::regclass, o.problem),
     format('Change that, or %s.', snowflake_internal.offline_way(request))
@@ -82,6 +89,9 @@ BEGIN
     UNION ALL
     SELECT format('has its columns renamed by position in %s', l.name) FROM aliased l
     WHERE l.word = snowflake_internal.word(c.relname)
+    UNION ALL
+    SELECT format('has its rows read by position in %s', pg_describe_object(t.catalog, t.oid, 0)) FROM typed t
+    WHERE t.type = c.reltype
     UNION ALL
     SELECT format('has the %s constraint %I, whose index cannot be built ahead',
       CASE WHEN i.indisexclusion THEN 'exclusion' ELSE 'deferrable' END, k.conname)
