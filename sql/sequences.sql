@@ -79,6 +79,7 @@ SELECT is_id(nextval('orders_id_seq')), setval('orders_id_seq', 5), currval('ord
 SELECT setval('orders_id_seq', 9, false), currval('orders_id_seq'), is_id(nextval('orders_id_seq'));
 SELECT setval('orders_id_seq', nextval('orders_id_seq') + 99);
 SELECT setval('orders_id_seq', snowflake_min_id(now() + '1 day'));
+ALTER SEQUENCE orders_id_seq RESTART WITH 9000000000000000000;
 SELECT is_id(setval('orders_id_seq', max(id))) FROM orders;
 ALTER SEQUENCE orders_id_seq RESTART WITH 1000 START 1;
 EXECUTE add;
@@ -125,6 +126,12 @@ RESET ROLE;
 BEGIN READ ONLY;
 SELECT nextval('orders_id_seq');
 ROLLBACK;
+
+-- Keys that are ahead of the ids count, even if the sequence has only been set past them.
+CREATE SEQUENCE ahead;
+SELECT setval('ahead', 9000000000000000000, false);
+SELECT snowflake_set_sequence_kind('ahead', 'snowflake');
+DROP SEQUENCE ahead;
 
 -- A client may take a block below each value, or above it.
 CREATE SEQUENCE blocks INCREMENT 50;

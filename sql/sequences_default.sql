@@ -51,6 +51,30 @@ ALTER TABLE indexed ADD id bigserial PRIMARY KEY;
 SELECT id > 1e15 AS is_id FROM indexed;
 DROP TABLE kept, indexed;
 
+-- The key is refused where that would change an old key, or leave a small number behind.
+CREATE TABLE base (item text);
+CREATE TABLE heir (id bigint PRIMARY KEY) INHERITS (base);
+INSERT INTO base VALUES ('a');
+INSERT INTO heir VALUES ('b', 101);
+ALTER TABLE base ADD id bigserial;
+SELECT id FROM heir;
+ALTER TABLE base ADD key bigserial PRIMARY KEY, ADD root bigint DEFAULT currval('base_key_seq'::text);
+ALTER TABLE base ADD key bigserial PRIMARY KEY, ADD label text GENERATED ALWAYS AS ('O-' || key::text) STORED;
+ALTER TABLE base ADD key bigserial PRIMARY KEY, ADD invoice bigserial;
+SELECT key > 1e15 AS is_id, invoice FROM base ORDER BY item;
+DROP TABLE heir, base;
+
+-- Another event trigger's command does not hide a new key.
+RESET ROLE;
+CREATE FUNCTION secure() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN ALTER TABLE secured ENABLE ROW LEVEL SECURITY; END';
+CREATE EVENT TRIGGER earlier ON ddl_command_end WHEN TAG IN ('CREATE TABLE') EXECUTE FUNCTION secure();
+CREATE TABLE secured (id bigserial PRIMARY KEY);
+INSERT INTO secured DEFAULT VALUES RETURNING id > 1e15 AS is_id;
+DROP EVENT TRIGGER earlier;
+DROP FUNCTION secure;
+DROP TABLE secured;
+SET ROLE regress_owner;
+
 -- So do these, which are written as a dump has them.
 CREATE TABLE dumped (key bigint NOT NULL, invoice bigint NOT NULL);
 CREATE SEQUENCE dumped_key_seq START WITH 1 INCREMENT BY 1 NO MINVALUE NO MAXVALUE CACHE 1;

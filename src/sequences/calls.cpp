@@ -7,10 +7,6 @@
 
 #include "extension/functions/generate.hpp"
 #include "extension/lease/slots.hpp"
-#include "extension/pg/clock.hpp"
-#include "extension/pg/layout_type.hpp"
-#include "extension/pg/settings.hpp"
-#include "extension/pg/values.hpp"
 #include "sequences/mark.hpp"
 #include "sequences/session.hpp"
 
@@ -96,18 +92,6 @@ void check_not_reserving(const Known& known, std::int64_t value) {
             errmsg("setval cannot reserve values of sequence \"%s\"", get_rel_name(known.sequence)),
             errdetail("It is of kind snowflake, so later ids would repeat them."),
             errhint("Call nextval once for each value, or give the sequence that INCREMENT."));
-  }
-}
-
-// The caller's keys reach the value, so later ids would run into them. Another server's id may be
-// ahead by the skew that clocks are allowed.
-void check_not_ahead(Oid sequence, std::int64_t value) {
-  if (value > current_layout().ids_at(wall_clock() + max_clock_skew()).last) {
-    ereport(
-        ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-        errmsg("setval cannot move sequence \"%s\" past the ids", get_rel_name(sequence)),
-        errdetail("It is of kind snowflake, and ids have yet to reach %s.", to_text(value)),
-        errhint("Choose a layout with an earlier epoch, so that every id is above the old keys."));
   }
 }
 

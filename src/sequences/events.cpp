@@ -70,6 +70,9 @@ void keep_mark(AlterSeqStmt& command) {
     if (is_option(option, "increment")) {
       margin_for(sequence, defGetInt64(option));
     }
+    if (is_option(option, "restart") && option->arg != nullptr) {
+      check_not_ahead(sequence, defGetInt64(option));
+    }
     // In place: a new list would be freed with the trigger's memory, before the command runs.
     if (is_option(option, "restart") || is_option(option, "start")) {
       command.options = list_delete_nth_cell(command.options, index);
@@ -122,15 +125,16 @@ void park_if_marked(const CreateSeqStmt& command) {
   }
 }
 
-// Whether any sequence has been made or altered since the last call.
+// Whether any sequence has been made or altered during the client's statement. The answer holds for
+// all of it, because other event triggers may run commands of their own before ours is called.
 bool has_sequence_changed() {
-  static bool changed = true;
-  static bool is_watching = false;
-  if (!std::exchange(is_watching, true)) {
+  static std::optional<TimestampTz> changed_in;
+  if (!changed_in) {
+    changed_in = GetCurrentStatementStartTimestamp();
     CacheRegisterSyscacheCallback(
-        SEQRELID, [](Datum, int, uint32) { changed = true; }, 0);
+        SEQRELID, [](Datum, int, uint32) { changed_in = GetCurrentStatementStartTimestamp(); }, 0);
   }
-  return std::exchange(changed, false);
+  return changed_in == GetCurrentStatementStartTimestamp();
 }
 
 bool adds_primary_key(const AlterTableCmd* step) {

@@ -46,4 +46,8 @@ void park(Oid sequence);
 // either block, and Hibernate 3 takes the lower. Raises an error if the layout has no such run.
 std::int32_t margin_for(Oid sequence, std::int64_t increment);
 
+// Refuses a setval or a restart that says that keys have reached the value, since later ids would
+// run into them. Another server's id may be ahead by the skew that clocks are allowed.
+void check_not_ahead(Oid sequence, std::int64_t value);
+
 }  // namespace snowflake::sequences

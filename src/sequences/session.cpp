@@ -114,6 +114,11 @@ Known* lock_and_look_up(Oid sequence) {
       known = new (hash_search(known_sequences, &sequence, HASH_ENTER, nullptr)) Known{sequence};
     }
     known->is_snowflake = definition->past.has_value();
+    // If it has counted since, currval() must not go back to an id from before that.
+    if (const auto& past = definition->past;
+        past && std::exchange(known->left_at, past->next_value) != past->next_value) {
+      known->current_value.reset();
+    }
     known->increment = definition->increment;
     known->allowed_role = InvalidOid;
     known->read_at = began_at;

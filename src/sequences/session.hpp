@@ -16,6 +16,7 @@ struct Known {
   // The rest is for kind snowflake.
   bool is_parked = false;
   std::int64_t increment = 1;
+  std::int64_t left_at = 0;       // where it stopped counting
   Oid allowed_role = InvalidOid;  // one that was found to have the right to draw
   std::optional<std::int64_t> current_value;
 };

@@ -13,6 +13,11 @@ $east->sql(q{
 $open->query_safe(q{PREPARE add AS INSERT INTO serials DEFAULT VALUES RETURNING id = lastval(), id > 1e15; EXECUTE add});
 $east->sql(q{CREATE EXTENSION snowflake_sequences; SELECT snowflake_set_sequence_kind('serials_id_seq', 'snowflake')});
 is($open->query_safe('EXECUTE add'), 't|t', 'a session that was open before, with a kept plan, gets ids');
+$east->sql(q{SELECT snowflake_set_sequence_kind('serials_id_seq', 'local')});
+$open->query_safe('EXECUTE add');
+$east->sql(q{SELECT snowflake_set_sequence_kind('serials_id_seq', 'snowflake')});
+$open->query_safe(q{SELECT setval('serials_id_seq', 9, false)});
+unlike(scalar $open->query(q{SELECT currval('serials_id_seq')}), qr/\d{15}/, 'its currval does not go back to an id from before');
 $open->quit;
 
 # The function keeps its plans. One branch locks the table first, and the other the sequence.

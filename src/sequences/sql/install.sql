@@ -37,7 +37,8 @@ GRANT EXECUTE ON FUNCTION @extschema@.snowflake_set_sequence_kind(regclass, text
   snowflake_sequences_internal.setval(regclass, bigint), snowflake_sequences_internal.setval(regclass, bigint, boolean),
   snowflake_sequences_internal.columns_of, snowflake_sequences_internal.check_for_snowflake,
   snowflake_sequences_internal.check_for_local, snowflake_sequences_internal.is_serial,
-  snowflake_sequences_internal.set_kind, snowflake_sequences_internal.convert_new_keys
+  snowflake_sequences_internal.set_kind, snowflake_sequences_internal.convert_new_keys,
+  snowflake_sequences_internal.check_for_numbering
 TO PUBLIC;
 
 -- Replication tools replay DDL with session_replication_role set to replica.

@@ -15,6 +15,33 @@ CREATE VIEW snowflake_sequences_internal.local_keys AS
     SELECT FROM pg_constraint k WHERE k.conrelid = a.attrelid AND k.contype = 'p' AND a.attnum = ANY (k.conkey)));
 COMMENT ON VIEW snowflake_sequences_internal.local_keys IS 'the keys that a local sequence fills';
 
+-- Numbering the rows again reaches every heir, and no other column.
+CREATE FUNCTION snowflake_sequences_internal.check_for_numbering(key snowflake_sequences_internal.local_keys) RETURNS void
+  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+  reason text;
+BEGIN
+  SELECT format('%s has such a column already, or is a foreign table.', c.relation) INTO reason
+  FROM snowflake_sequences_internal.columns_of(key.sequence) c
+  JOIN pg_attribute a ON (a.attrelid, a.attname) = (c.relation, c.column_name) JOIN pg_class r ON r.oid = c.relation
+  WHERE c.relation <> key.relation AND a.attinhcount > 0 AND (a.attislocal OR a.attinhcount > 1 OR r.relkind = 'f')
+  UNION ALL
+  SELECT format('Column %I takes its value from the key.', a.attname)
+  FROM pg_attrdef f JOIN pg_attribute a ON (a.attrelid, a.attnum) = (f.adrelid, f.adnum),
+    pg_get_expr(f.adbin, f.adrelid) expression
+  WHERE f.adrelid = key.relation AND a.attname <> key.column_name AND (expression ~ '\mlastval\('
+    OR strpos(expression, (SELECT s.relname FROM pg_class s WHERE s.oid = key.sequence)) > 0
+    OR a.attgenerated <> '' AND f.adbin::text ~ format(':varattno %s ', (
+      SELECT k.attnum FROM pg_attribute k WHERE (k.attrelid, k.attname) = (key.relation, key.column_name))));
+  IF FOUND THEN
+    RAISE feature_not_supported USING MESSAGE = format('the rows of %s cannot get Snowflake ids', key.relation),
+      DETAIL = reason, HINT = 'Add the key by itself. Or add it with snowflake.default_sequence_kind = local, '
+        'and then call snowflake_set_sequence_kind(), which leaves the old rows their small keys.';
+  END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_sequences_internal.check_for_numbering IS 'refuses a new key whose rows must keep their numbers';
+
 -- A dump makes the column, then its sequence, then the tie between them, and last the primary key.
 -- Returns the statements that number a new key's rows again. They rebuild the table's indexes, whose
 -- functions may need the user's search_path.
@@ -23,7 +50,7 @@ CREATE FUNCTION snowflake_sequences_internal.convert_new_keys(
 ) RETURNS SETOF text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   candidate record;
-  key record;
+  key snowflake_sequences_internal.local_keys;
   has_numbered_rows boolean;
   reason text;
   remedy text;
@@ -45,6 +72,7 @@ BEGIN
       PERFORM snowflake_sequences_internal.set_kind(key.sequence, 'snowflake');
       -- ADD COLUMN has numbered the old rows from 1, as it would on every other server.
       IF has_numbered_rows THEN
+        PERFORM snowflake_sequences_internal.check_for_numbering(key);
         RETURN NEXT format('ALTER TABLE %s ALTER %I TYPE bigint USING pg_catalog.nextval(%L::pg_catalog.regclass)',
           key.relation, key.column_name, key.sequence);
       END IF;
