@@ -146,7 +146,8 @@ BEGIN
 
   RETURN QUERY EXECUTE format($sql$
     WITH counted (id, copies) AS MATERIALIZED (
-      SELECT %1$I::bigint, count(*) FROM %2$s WHERE %1$I IS NOT NULL GROUP BY 1
+      -- Without the sort, a view's ids are taken to be few, and their hash table spills to disk.
+      SELECT id, count(*) FROM (SELECT %1$I::bigint FROM %2$s WHERE %1$I IS NOT NULL ORDER BY 1) sorted (id) GROUP BY 1
     ), lease AS MATERIALIZED (
       SELECT row_number() OVER (ORDER BY h.place, h.valid_from) AS number, h.holder,
         h.node_id * $5 + ceil(extract(epoch FROM greatest(h.valid_from, since) - $3) / $4)::bigint AS first,
