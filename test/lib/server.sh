@@ -39,10 +39,16 @@ run_tap() {
     modules=/usr/lib/postgresql/$(debian_major)/lib/pgxs/src/test/perl
   fi
   g++ -std=c++20 -O2 -shared -fPIC -o "$work/clock_shim.so" "$tree/test/tap/clock_shim.cpp"
-  unprivileged env TESTDIR="$scratch" TESTDATADIR="$scratch/tmp_check" \
+  # These deadlines only end a test that hangs. The usual ones also end a sound test on a busy machine.
+  local deadline=${PG_TEST_TIMEOUT_DEFAULT:-900}
+  unprivileged env PG_TEST_TIMEOUT_DEFAULT="$deadline" PGCTLTIMEOUT="$deadline" \
+    TESTDIR="$scratch" TESTDATADIR="$scratch/tmp_check" \
     TESTLOGDIR="$scratch/tmp_check/log" PG_REGRESS="$pgxs/test/regress/pg_regress" \
     SNOWFLAKE_TREE="$tree" SNOWFLAKE_WORK="$work" \
     SNOWFLAKE_PG_DIRECTORIES="$("$pg_config" --bindir --pkglibdir --sharedir)" \
-    prove --timer -j "${TAP_JOBS:-6}" ${VERBOSE:+-v} -I "$modules" -I "$tree/test/tap/lib" "${@/#/$tree/}" ||
+    prove --timer -j "${TAP_JOBS:-6}" ${VERBOSE:+-v} -I "$modules" -I "$tree/test/tap/lib" "${@/#/$tree/}" || {
+    # Why a test died is only in its log, which the next task removes.
+    grep -h -B 20 'Looks like your test exited' "$scratch"/tmp_check/log/regress_log_* >&2 || true
     fail "TAP tests failed; their logs are in $scratch/tmp_check/log"
+  }
 }
