@@ -74,14 +74,19 @@ SELECT is_id(nextval('orders_id_seq')), nextval('plain'), lastval(), nextval('or
 INSERT INTO log DEFAULT VALUES;
 SELECT lastval(), is_id(currval('orders_id_seq'));
 
--- setval and restarts are accepted, and change no id.
+-- setval and restarts are accepted, unless they are meant to reserve values.
 SELECT is_id(nextval('orders_id_seq')), setval('orders_id_seq', 5), currval('orders_id_seq'), lastval();
 SELECT setval('orders_id_seq', 9, false), currval('orders_id_seq'), is_id(nextval('orders_id_seq'));
 SELECT setval('orders_id_seq', nextval('orders_id_seq') + 99);
+SELECT setval('orders_id_seq', nextval('orders_id_seq') + 2000000);
+SELECT setval('orders_id_seq', last_value + 100) FROM orders_id_seq;
+DO $$BEGIN EXECUTE 'ALTER SEQUENCE orders_id_seq RESTART WITH ' || nextval('orders_id_seq') + 100; END$$;
+SELECT bool_and(setval('orders_id_seq', nextval('orders_id_seq') + 1) < nextval('orders_id_seq')) FROM generate_series(1, 20);
+SELECT setval('orders_id_seq', snowflake_max_id(clock_timestamp() + '0.3 s')) < nextval('orders_id_seq') AS is_passed;
 SELECT setval('orders_id_seq', snowflake_min_id(now() + '1 day'));
 ALTER SEQUENCE orders_id_seq RESTART WITH 9000000000000000000;
 SELECT is_id(setval('orders_id_seq', max(id))) FROM orders;
-ALTER SEQUENCE orders_id_seq RESTART WITH 1000 START 1;
+ALTER SEQUENCE orders_id_seq RESTART WITH 20 START 1;
 EXECUTE add;
 DISCARD SEQUENCES;
 SELECT currval('orders_id_seq');
@@ -186,6 +191,14 @@ SELECT is_id(setval('odd_id_seq', snowflake_nextval()));
 SELECT problem FROM snowflake_checkup() WHERE problem ~ 'odd';
 DROP TABLE odd;
 
+-- A restore's setval stands for keys that the table may no longer have.
+CREATE SEQUENCE restored;
+SELECT snowflake_set_sequence_kind('restored', 'snowflake');
+SELECT setval('restored', 100), setval('restored', 7), is_id(setval('restored', nextval('restored')));
+SELECT snowflake_set_sequence_kind('restored', 'local');
+SELECT nextval('restored');
+DROP SEQUENCE restored;
+
 -- Going back counts on from the old place, or from the highest small key, and stops short of any id.
 SET ROLE regress_owner;
 DELETE FROM orders WHERE id < 3;
@@ -213,7 +226,7 @@ GRANT INSERT, SELECT ON parts TO regress_app;
 INSERT INTO parts DEFAULT VALUES;
 SELECT snowflake_set_sequence_kind('parts_id_seq', 'snowflake');
 SELECT table_name, is_identity, column_default FROM information_schema.columns
-WHERE table_name LIKE 'part%' AND column_name = 'id' ORDER BY 1;
+WHERE table_name = 'parts' AND column_name = 'id';
 SET ROLE regress_app;
 INSERT INTO parts DEFAULT VALUES RETURNING is_id(id);
 SET ROLE regress_owner;
@@ -222,6 +235,15 @@ SELECT is_identity, column_default FROM information_schema.columns WHERE table_n
 SET ROLE regress_app;
 INSERT INTO parts DEFAULT VALUES RETURNING id;
 SELECT nextval('parts_id_seq');
+SET ROLE regress_owner;
+-- The owner's grant outlasts both switches, and so does a partition's default, which it can have only before 17.
+GRANT USAGE ON parts_id_seq TO PUBLIC;
+DO $$BEGIN
+  IF current_setting('server_version_num')::int < 170000 THEN ALTER TABLE part ALTER id SET DEFAULT nextval('parts_id_seq'); END IF;
+END$$;
+SELECT snowflake_set_sequence_kind('parts_id_seq', 'snowflake'), snowflake_set_sequence_kind('parts_id_seq', 'local');
+INSERT INTO part DEFAULT VALUES RETURNING id;
+SELECT has_sequence_privilege('public', 'parts_id_seq', 'USAGE');
 RESET ROLE;
 
 -- With the extension gone, a key gets an error, even after a restart that no trigger sees.

@@ -60,9 +60,17 @@ ALTER TABLE base ADD id bigserial;
 SELECT id FROM heir;
 ALTER TABLE base ADD key bigserial PRIMARY KEY, ADD root bigint DEFAULT currval('base_key_seq'::text);
 ALTER TABLE base ADD key bigserial PRIMARY KEY, ADD label text GENERATED ALWAYS AS ('O-' || key::text) STORED;
-ALTER TABLE base ADD key bigserial PRIMARY KEY, ADD invoice bigserial;
+CREATE FUNCTION latest() RETURNS bigint LANGUAGE sql AS 'SELECT currval(''base_key_seq''::text)';
+ALTER TABLE base ADD key bigserial PRIMARY KEY, ADD root bigint DEFAULT latest();
+DROP FUNCTION latest CASCADE;
+-- Neither an older column nor a sequence with a longer name has its value from the key.
+CREATE SEQUENCE old_base_key_seq;
+ALTER TABLE base ADD old bigint DEFAULT nextval('old_base_key_seq'::text);
+ALTER TABLE base ADD key bigserial PRIMARY KEY, ADD invoice bigserial, ADD newer bigint DEFAULT nextval('old_base_key_seq'),
+  ADD tag uuid DEFAULT gen_random_uuid();
 SELECT key > 1e15 AS is_id, invoice FROM base ORDER BY item;
 DROP TABLE heir, base;
+DROP SEQUENCE old_base_key_seq;
 
 -- Another event trigger's command does not hide a new key.
 RESET ROLE;

@@ -6,9 +6,9 @@
 // witness's value, the last draw is the latest.
 
 #include "extension/functions/generate.hpp"
-#include "extension/lease/slots.hpp"
 #include "sequences/mark.hpp"
 #include "sequences/session.hpp"
+#include "sequences/setval.hpp"
 
 extern "C" {
 #include "catalog/pg_class.h"
@@ -79,22 +79,6 @@ std::optional<std::int64_t> current_value(Oid sequence, std::int64_t real) {
   return known != nullptr ? known->current_value : std::nullopt;
 }
 
-// setval(s, nextval(s) + 99) would reserve nothing, and later ids would repeat the caller's block.
-void check_not_reserving(const Known& known, std::int64_t value) {
-  constexpr std::int64_t kLargestBlock = 1'000'000;
-  const std::int64_t drawn = known.current_value.value_or(0);
-  if (drawn <= 0 || value <= drawn || value - drawn > kLargestBlock) {
-    return;
-  }
-  const std::optional<Id> last_id = my_slot().generator().last_id();
-  if (last_id && value - known.increment > *last_id) {
-    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-            errmsg("setval cannot reserve values of sequence \"%s\"", get_rel_name(known.sequence)),
-            errdetail("It is of kind snowflake, so later ids would repeat them."),
-            errhint("Call nextval once for each value, or give the sequence that INCREMENT."));
-  }
-}
-
 }  // namespace
 
 SQL_FUNCTION(snowflake_sequences_nextval) {
@@ -145,9 +129,9 @@ SQL_FUNCTION(snowflake_sequences_setval) {
     return has_flag ? setval3_oid(fcinfo) : setval_oid(fcinfo);
   }
   DirectFunctionCall2(setval_oid, PG_GETARG_DATUM(0), Int64GetDatum(kMark));
-  check_not_reserving(*known, PG_GETARG_INT64(1));
-  check_not_ahead(known->sequence, PG_GETARG_INT64(1));
-  if (!has_flag || PG_GETARG_BOOL(2)) {
+  const bool is_called = !has_flag || PG_GETARG_BOOL(2);
+  move_past(known->sequence, PG_GETARG_INT64(1), is_called);
+  if (is_called) {
     known->current_value = PG_GETARG_INT64(1);
   }
   return PG_GETARG_DATUM(1);

@@ -8,6 +8,7 @@
 #include "sequences/attachment.hpp"
 #include "sequences/kind.hpp"
 #include "sequences/mark.hpp"
+#include "sequences/setval.hpp"
 
 extern "C" {
 #include "catalog/namespace.h"
@@ -49,7 +50,7 @@ bool removes_mark(DefElem* option) {
          is_option(option, "minvalue") || (is_option(option, "cycle") && defGetBoolean(option));
 }
 
-// A restart is taken as setval() is: it has no effect, and scripts that reset test data go on.
+// A restart is taken as setval() is, so that scripts that reset test data go on.
 void keep_mark(AlterSeqStmt& command) {
   const Oid sequence =
       RangeVarGetRelidExtended(command.sequence, ShareRowExclusiveLock, RVR_MISSING_OK,
@@ -71,7 +72,7 @@ void keep_mark(AlterSeqStmt& command) {
       margin_for(sequence, defGetInt64(option));
     }
     if (is_option(option, "restart") && option->arg != nullptr) {
-      check_not_ahead(sequence, defGetInt64(option));
+      move_past(sequence, defGetInt64(option), false);
     }
     // In place: a new list would be freed with the trigger's memory, before the command runs.
     if (is_option(option, "restart") || is_option(option, "start")) {
@@ -142,16 +143,18 @@ bool adds_primary_key(const AlterTableCmd* step) {
          castNode(Constraint, step->def)->contype == CONSTR_PRIMARY;
 }
 
-// These get a new sequence too, but their rows' keys must stay.
-const char* columns_that_get_an_identity(const List* steps) {
+// The columns that steps of one type name, as an SQL array.
+const char* columns_of(const List* steps, AlterTableType type) {
   const char* names = "";
   for (int index = 0; index < list_length(steps); ++index) {
     const auto* step = list_nth_node(AlterTableCmd, steps, index);
-    if (step->subtype == AT_AddIdentity) {
-      names = psprintf("%s%s%s", names, *names != '\0' ? ", " : "", quote_literal_cstr(step->name));
+    if (step->subtype == type) {
+      const char* name =
+          type == AT_AddColumn ? castNode(ColumnDef, step->def)->colname : step->name;
+      names = psprintf("%s%s%s", names, *names != '\0' ? ", " : "", quote_literal_cstr(name));
     }
   }
-  return names;
+  return psprintf("ARRAY[%s]::pg_catalog.name[]", names);
 }
 
 void run_each_result(const char* query) {
@@ -180,9 +183,10 @@ void give_new_keys_their_kind(Node* command) {
     return;
   }
   if (has_sequence_changed() || makes_primary_key) {
-    run_each_result(psprintf("SELECT %s.convert_new_keys(%s, ARRAY[%s]::pg_catalog.name[], %s, %s)",
-                             kHelperSchema, flag_text(makes_columns),
-                             columns_that_get_an_identity(steps), flag_text(makes_primary_key),
+    // A column that gets an identity has a new sequence too, but its rows' keys must stay.
+    run_each_result(psprintf("SELECT %s.convert_new_keys(%s, %s, %s, %s, %s)", kHelperSchema,
+                             flag_text(makes_columns), columns_of(steps, AT_AddColumn),
+                             columns_of(steps, AT_AddIdentity), flag_text(makes_primary_key),
                              flag_text(IsA(command, AlterSeqStmt))));
   }
 }

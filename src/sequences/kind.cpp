@@ -19,6 +19,7 @@ extern "C" {
 #include "nodes/makefuncs.h"
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 }
 
@@ -109,11 +110,12 @@ void record_identity(Oid sequence, bool is_identity) {
   CommandCounterIncrement();
 }
 
-// Partitions follow their table, and children by inheritance never had the identity.
+// Only from 17 on do partitions share the identity. Any other child's default is its own.
 void alter_column(const Owner& owner, const char* action) {
+  const bool is_shared =
+      PG_VERSION_NUM >= 170000 && get_rel_relkind(owner.table) == RELKIND_PARTITIONED_TABLE;
   run(psprintf(
-      "ALTER TABLE %s %s ALTER %s %s",
-      get_rel_relkind(owner.table) == RELKIND_PARTITIONED_TABLE ? "" : "ONLY", name_of(owner.table),
+      "ALTER TABLE %s %s ALTER %s %s", is_shared ? "" : "ONLY", name_of(owner.table),
       quote_identifier(get_attname(owner.table, static_cast<AttrNumber>(owner.column), false)),
       action));
 }
@@ -125,13 +127,14 @@ void make_snowflake(Oid sequence, const Definition& definition) {
       run(psprintf("SELECT snowflake_sequences_internal.check_for_snowflake(%u, %s)", sequence,
                    to_text(current_layout().ids_at(wall_clock()).first)));
   const std::optional<Owner> identity = owner_of(sequence, DEPENDENCY_INTERNAL);
+  const Past past{strtoll(next_value, nullptr, 10), identity.has_value(),
+                  pg_class_aclcheck(sequence, ACL_ID_PUBLIC, ACL_USAGE) == ACLCHECK_OK};
   if (identity) {
     record_identity(sequence, false);
     alter_column(*identity, psprintf("SET DEFAULT nextval(%s)", quote_literal_cstr(name)));
     // An identity asks no right of whoever inserts, and anyone may make an id.
     run(psprintf("GRANT USAGE ON SEQUENCE %s TO PUBLIC", name));
   }
-  const Past past{strtoll(next_value, nullptr, 10), identity.has_value()};
   run(psprintf("ALTER SEQUENCE %s AS bigint NO CYCLE MINVALUE %s MAXVALUE %s START %s RESTART",
                name, to_text(past.to_minimum()), to_text(kMark), to_text(kMark)));
   park(sequence);
@@ -164,7 +167,9 @@ void make_local(Oid sequence, const Past& past) {
       run(psprintf("SELECT snowflake_sequences_internal.is_serial(%u)", sequence))[0] == 't') {
     alter_column(*owner, "DROP DEFAULT");
     record_identity(sequence, true);
-    run(psprintf("REVOKE USAGE ON SEQUENCE %s FROM PUBLIC", name));
+    if (!past.was_public) {
+      run(psprintf("REVOKE USAGE ON SEQUENCE %s FROM PUBLIC", name));
+    }
   }
 }
 

@@ -1,9 +1,6 @@
 #include "sequences/mark.hpp"
 
-#include "extension/pg/clock.hpp"
 #include "extension/pg/layout_type.hpp"
-#include "extension/pg/settings.hpp"
-#include "extension/pg/values.hpp"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -59,16 +56,6 @@ std::int32_t margin_for(Oid sequence, std::int64_t increment) {
                     static_cast<long long>(most)));
   }
   return static_cast<std::int32_t>(increment);
-}
-
-void check_not_ahead(Oid sequence, std::int64_t value) {
-  if (value > current_layout().ids_at(wall_clock() + max_clock_skew()).last) {
-    ereport(
-        ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-        errmsg("cannot move sequence \"%s\" past the ids", get_rel_name(sequence)),
-        errdetail("It is of kind snowflake, and ids have yet to reach %s.", to_text(value)),
-        errhint("Choose a layout with an earlier epoch, so that every id is above the old keys."));
-  }
 }
 
 }  // namespace snowflake::sequences

@@ -17,16 +17,18 @@ inline constexpr std::int64_t kMark = -9'000'000'000'000'000'002;
 struct Past {
   std::int64_t next_value = 1;
   bool was_identity = false;
+  bool was_public = false;  // PUBLIC had USAGE
 
   static Past from_minimum(std::int64_t minimum) {
     const std::int64_t packed = kMark - minimum;
-    return {packed / 2, packed % 2 == 1};
+    return {packed / 4, (packed & 1) != 0, (packed & 2) != 0};
   }
 
   // The way back refuses a next value long before it reaches the limit here.
   std::int64_t to_minimum() const {
-    constexpr std::int64_t kLimit = (kMark - INT64_MIN) / 2 - 1;
-    return kMark - 2 * std::clamp<std::int64_t>(next_value, 1, kLimit) - (was_identity ? 1 : 0);
+    constexpr std::int64_t kLimit = (kMark - INT64_MIN) / 4 - 1;
+    return kMark - 4 * std::clamp<std::int64_t>(next_value, 1, kLimit) - (was_public ? 2 : 0) -
+           (was_identity ? 1 : 0);
   }
 };
 
@@ -45,9 +47,5 @@ void park(Oid sequence);
 // How many ids to reserve from the one that is handed out, and as many below it: a client may take
 // either block, and Hibernate 3 takes the lower. Raises an error if the layout has no such run.
 std::int32_t margin_for(Oid sequence, std::int64_t increment);
-
-// Refuses a setval or a restart that says that keys have reached the value, since later ids would
-// run into them. Another server's id may be ahead by the skew that clocks are allowed.
-void check_not_ahead(Oid sequence, std::int64_t value);
 
 }  // namespace snowflake::sequences

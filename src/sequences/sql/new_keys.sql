@@ -16,8 +16,8 @@ CREATE VIEW snowflake_sequences_internal.local_keys AS
 COMMENT ON VIEW snowflake_sequences_internal.local_keys IS 'the keys that a local sequence fills';
 
 -- Numbering the rows again reaches every heir, and no other column.
-CREATE FUNCTION snowflake_sequences_internal.check_for_numbering(key snowflake_sequences_internal.local_keys) RETURNS void
-  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+CREATE FUNCTION snowflake_sequences_internal.check_for_numbering(key snowflake_sequences_internal.local_keys, added_columns name[])
+  RETURNS void LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   reason text;
 BEGIN
@@ -26,11 +26,15 @@ BEGIN
   JOIN pg_attribute a ON (a.attrelid, a.attname) = (c.relation, c.column_name) JOIN pg_class r ON r.oid = c.relation
   WHERE c.relation <> key.relation AND a.attinhcount > 0 AND (a.attislocal OR a.attinhcount > 1 OR r.relkind = 'f')
   UNION ALL
-  SELECT format('Column %I takes its value from the key.', a.attname)
+  SELECT format('Column %I may take its value from the key.', a.attname)
   FROM pg_attrdef f JOIN pg_attribute a ON (a.attrelid, a.attnum) = (f.adrelid, f.adnum),
     pg_get_expr(f.adbin, f.adrelid) expression
-  WHERE f.adrelid = key.relation AND a.attname <> key.column_name AND (expression ~ '\mlastval\('
-    OR strpos(expression, (SELECT s.relname FROM pg_class s WHERE s.oid = key.sequence)) > 0
+  WHERE f.adrelid = key.relation AND a.attname = ANY (added_columns) AND a.attname <> key.column_name AND (
+    -- A sequence that is found only when the default runs has no dependency.
+    expression ~ '\m(curr|last)val\(|\mnextval\((?!'')'
+    OR EXISTS (SELECT FROM pg_depend d WHERE (d.classid, d.objid) = (f.tableoid, f.oid) AND (
+      (d.refclassid, d.refobjid) = ('pg_class'::regclass, key.sequence) OR (d.refclassid, d.refobjid) IN (
+        SELECT p.tableoid, p.oid FROM pg_proc p WHERE p.provolatile <> 'i' AND p.probin IS NULL)))
     OR a.attgenerated <> '' AND f.adbin::text ~ format(':varattno %s ', (
       SELECT k.attnum FROM pg_attribute k WHERE (k.attrelid, k.attname) = (key.relation, key.column_name))));
   IF FOUND THEN
@@ -46,7 +50,7 @@ COMMENT ON FUNCTION snowflake_sequences_internal.check_for_numbering IS 'refuses
 -- Returns the statements that number a new key's rows again. They rebuild the table's indexes, whose
 -- functions may need the user's search_path.
 CREATE FUNCTION snowflake_sequences_internal.convert_new_keys(
-  makes_columns boolean, old_columns name[], makes_primary_key boolean, ties_sequence boolean
+  makes_columns boolean, added_columns name[], old_columns name[], makes_primary_key boolean, ties_sequence boolean
 ) RETURNS SETOF text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   candidate record;
@@ -72,7 +76,7 @@ BEGIN
       PERFORM snowflake_sequences_internal.set_kind(key.sequence, 'snowflake');
       -- ADD COLUMN has numbered the old rows from 1, as it would on every other server.
       IF has_numbered_rows THEN
-        PERFORM snowflake_sequences_internal.check_for_numbering(key);
+        PERFORM snowflake_sequences_internal.check_for_numbering(key, added_columns);
         RETURN NEXT format('ALTER TABLE %s ALTER %I TYPE bigint USING pg_catalog.nextval(%L::pg_catalog.regclass)',
           key.relation, key.column_name, key.sequence);
       END IF;
