@@ -61,6 +61,16 @@ subtest 'a writer whose snapshot is older than the swap of a small table' => sub
     $server->sql('DROP FUNCTION gate CASCADE');
 };
 
+$server->sql(q{
+    CREATE TABLE teams (id serial PRIMARY KEY); CREATE TABLE members (team int REFERENCES teams, rank int);
+    INSERT INTO teams DEFAULT VALUES; INSERT INTO members VALUES (1, 500);
+    CREATE FUNCTION me() RETURNS members LANGUAGE plpgsql AS 'DECLARE m members; BEGIN SELECT * INTO m FROM members; RETURN m; END';
+    CREATE VIEW my_team AS SELECT (me()).team; CREATE VIEW my_rank AS SELECT (me()).rank;
+    CREATE POLICY mine ON teams USING (id = (me()).team)});
+is(adopt(qw(--move-columns teams))->error, '', 'fields of a result that are read by name are no obstacle');
+is($server->sql(q{SELECT * FROM my_team, my_rank; SELECT qual FROM pg_policies WHERE policyname = 'mine'}),
+    "1|500\n(id = (me()).team)", 'and keep their values');
+
 $server->backup('base');
 my $standby = Server->launch('standby', from => [ $server, 'base', has_streaming => 1 ],
     conf => "max_standby_streaming_delay = 0\nwal_receiver_status_interval = 1");

@@ -176,8 +176,9 @@ BEGIN
   INTO narrow, wide, texts FROM (
     -- A text parameter is the caller's business, unless the function assigns to it.
     SELECT spelling, snowflake_internal.is_narrow(a.type), (SELECT t.typcategory = 'S' FROM pg_type t WHERE t.oid = a.type)
-      AND (language = 'sql' OR plain !~ format('(;|\m(begin|then|else|loop))\s*%1$s\s*:?=|\m(into|for|foreach)\s+(strict\s+)?(\w+\s*,\s*)*%1$s\M',
-        replace(spelling, '$', '\$')))
+      AND (language = 'sql' OR plain !~ format('(;|\m(begin|then|else|loop))\s*(\w+\.)?%1$s\s*:?='
+        '|\m(into|for|foreach)\s+(strict\s+)?([\w.$]+\s*,\s*)*(\w+\.)?%1$s\M|\mcall\s[^;]*[^\w;]%1$s\M',
+        format('(%s)', concat_ws('|', snowflake_internal.word(nullif(a.name, '')), '\$' || a.ordinality))))
     FROM pg_proc p, unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargmodes, p.proargnames)
       WITH ORDINALITY a(type, mode, name), unnest(ARRAY[snowflake_internal.word(nullif(a.name, '')), '$' || a.ordinality]) spelling
     WHERE p.oid = code.function_id AND (language = 'plpgsql' OR coalesce(a.mode, 'i') NOT IN ('o', 't'))

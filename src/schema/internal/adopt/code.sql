@@ -111,7 +111,7 @@ BEGIN
         || CASE WHEN r.is_foreign OR r.source ~* 'execute|val\s*\(|regclass' THEN ' ' || lower(translate(r.source, '"', '')) ELSE '' END,
       '(?:(\w+)\.)?(\w+)(\s*\()?', 'g') m, LATERAL (VALUES (m[1], m[2]), (NULL, m[1])) w(schema, name)
   ), changed AS MATERIALIZED (
-    SELECT c.oid, c.relname, c.reltype, snowflake_internal.word(c.relname) AS name,
+    SELECT c.oid, c.relname, snowflake_internal.word(c.relname) AS name,
       snowflake_internal.word(n.nspname) AS schema
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.oid IN (SELECT h.relid FROM unnest(scope.carriers) h UNION SELECT unnest(scope.readers)
@@ -132,13 +132,18 @@ BEGIN
   ), namer AS MATERIALIZED (
     SELECT m.oid, min(c.oid::regclass::text COLLATE "C") AS relation
     FROM mention m JOIN changed c ON c.name = m.name AND c.schema = coalesce(m.schema, c.schema) GROUP BY m.oid
+  ), typed AS MATERIALIZED (
+    SELECT r.oid, c.oid AS relid, type = ANY (r.proargtypes) AS is_argument
+    FROM routine r, unnest(r.proargtypes::oid[] || r.prorettype) type, snowflake_internal.table_of(type) held
+    JOIN changed c ON c.oid = held
   ), reached (oid, relid, distance, way, caller) AS (
     SELECT t.tgfoid, t.tgrelid, 1, format('run by trigger %I on %s', t.tgname, t.tgrelid::regclass) COLLATE "C", 0::oid
     FROM pg_trigger t JOIN changed c ON c.oid = t.tgrelid
     WHERE t.tgparentid = 0 AND t.tgenabled <> 'D' AND NOT t.tgisinternal
     UNION SELECT n.oid, NULL, 2, 'which names ' || n.relation, 0 FROM namer n
-    UNION SELECT r.oid, c.oid, 2, format('which has the row type of %s', c.oid::regclass), 0
-    FROM routine r, unnest(r.proargtypes::oid[] || r.prorettype) type JOIN changed c ON c.reltype = type
+    UNION SELECT t.oid, t.relid, 2, format('which has the row type of %s', t.relid::regclass), 0 FROM typed t
+    UNION SELECT c.caller, NULL, 5, format('which calls %s, which takes a row of %s', t.oid::regprocedure, t.relid::regclass), 0
+    FROM typed t JOIN call c ON c.callee = t.oid WHERE t.is_argument
     UNION SELECT d.refobjid, NULL, 3, format('called by %s %s', lower(e.kind), e.name), 0 FROM expression e
     JOIN pg_depend d ON (d.classid, d.objid, d.refclassid) = (e.classid, e.objid, 'pg_proc'::regclass)
     UNION SELECT c.caller, NULL, 5, format('which calls %s, which names %s', n.oid::regprocedure, n.relation), 0

@@ -46,6 +46,15 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.base_type IS 'the type beneath any domains';
 
+CREATE OR REPLACE FUNCTION snowflake_internal.table_of(type_id oid) RETURNS oid
+  LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN (SELECT coalesce(nullif(t.typrelid, 0), snowflake_internal.table_of(nullif(t.typelem, 0)))
+    FROM snowflake_internal.base_type(type_id) base JOIN pg_type t ON t.oid = base);
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.table_of IS 'the table whose rows a type holds, beneath any domains and arrays';
+
 -- NULL if the column holds any id as it is, or is no number.
 CREATE OR REPLACE FUNCTION snowflake_internal.wider_type(relid oid, attnum smallint) RETURNS text
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$

@@ -43,6 +43,30 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_internal.renamed_by_position IS 'the tables whose columns a definition renames';
 
+-- A row that comes from a function, a constant or ROW() is written out by position, unless one field is
+-- taken from it at once. The name is the one that accepts the object.
+CREATE OR REPLACE FUNCTION snowflake_internal.row_uses()
+  RETURNS TABLE (object text, name text, relid oid, is_by_position boolean)
+  LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN QUERY
+  SELECT pg_describe_object(d.catalog, d.oid, 0), d.name COLLATE "default", snowflake_internal.table_of(m[2]::oid),
+    bool_or(m[1] <> 'vartype')
+  FROM (
+    SELECT r.tableoid, r.oid, concat_ws('.', r.ev_class::regclass, quote_ident(nullif(r.rulename, '_RETURN'))),
+      concat(r.ev_qual, r.ev_action) FROM pg_rewrite r WHERE r.oid >= 16384
+    UNION ALL SELECT p.tableoid, p.oid, format('%s.%I', p.polrelid::regclass, p.polname), concat(p.polqual, p.polwithcheck)
+    FROM pg_policy p
+    UNION ALL SELECT p.tableoid, p.oid, p.oid::regprocedure::text, p.prosqlbody::text FROM pg_proc p
+    WHERE p.oid >= 16384 AND p.prosqlbody IS NOT NULL
+  ) d(catalog, oid, name, tree), regexp_matches(
+    regexp_replace(d.tree COLLATE "C", '\{FIELDSELECT :arg \{FUNCEXPR :funcid \d+ :funcresulttype', '', 'g'),
+    ':(funcresulttype|consttype|resulttype|coalescetype|row_typeid|vartype) (\d{5,}) ', 'g') m
+  GROUP BY d.catalog, d.oid, d.name, m[2];
+END
+$$;
+COMMENT ON FUNCTION snowflake_internal.row_uses IS 'the views, rules, policies and SQL bodies that handle whole rows';
+
 CREATE OR REPLACE FUNCTION snowflake_internal.online_obstacles(
   request snowflake_internal.request, scope snowflake_internal.scope, twinned snowflake_internal.column[]
 ) RETURNS SETOF snowflake_internal.obstacle
@@ -58,12 +82,7 @@ BEGIN
       UNION ALL SELECT format('%s.%I', a.relid::regclass, a.name) COLLATE "default", a.definition FROM unnest(scope.attachments) a
     ) d(name, definition), snowflake_internal.renamed_by_position(d.definition) word
   ), typed AS MATERIALIZED (
-    -- A row that comes from a function, a constant or ROW() is written out by position.
-    SELECT DISTINCT d.catalog, d.oid, m[1]::oid AS type FROM (
-      SELECT r.tableoid, r.oid, concat(r.ev_qual, r.ev_action) FROM pg_rewrite r WHERE r.oid >= 16384
-      UNION ALL SELECT p.tableoid, p.oid, concat(p.polqual, p.polwithcheck) FROM pg_policy p
-      UNION ALL SELECT p.tableoid, p.oid, p.prosqlbody::text FROM pg_proc p WHERE p.oid >= 16384
-    ) d(catalog, oid, tree), regexp_matches(d.tree COLLATE "C", ':(?:funcresulttype|consttype|resulttype|coalescetype|row_typeid) (\d{5,}) ', 'g') m
+    SELECT u.object, u.relid FROM snowflake_internal.row_uses() u WHERE u.is_by_position
   )
   SELECT DISTINCT 'feature_not_supported', format('%s %s.', c.oid::regclass, o.problem),
     format('Change that, or %s.', snowflake_internal.offline_way(request))
@@ -90,8 +109,7 @@ BEGIN
     SELECT format('has its columns renamed by position in %s', l.name) FROM aliased l
     WHERE l.word = snowflake_internal.word(c.relname)
     UNION ALL
-    SELECT format('has its rows read by position in %s', pg_describe_object(t.catalog, t.oid, 0)) FROM typed t
-    WHERE t.type = c.reltype
+    SELECT format('has its rows read by position in %s', t.object) FROM typed t WHERE t.relid = c.oid
     UNION ALL
     SELECT format('has the %s constraint %I, whose index cannot be built ahead',
       CASE WHEN i.indisexclusion THEN 'exclusion' ELSE 'deferrable' END, k.conname)
@@ -158,6 +176,11 @@ BEGIN
   SELECT 'breaks', c.oid::regclass::text, 'feature_not_supported',
     format('%s cannot be read from the swap until it has been refreshed.', c.oid::regclass), 'To avoid that, ' || offline
   FROM pg_class c WHERE c.oid = ANY (scope.views) AND c.relkind = 'm' AND c.relispopulated
+  UNION ALL
+  SELECT DISTINCT 'unproved', u.name, 'feature_not_supported',
+    format('The %s uses a whole row of %s, which has the twins until the swap and may have another order after it.',
+      u.object, u.relid::regclass), 'Make it name the columns, or ' || offline
+  FROM snowflake_internal.row_uses() u WHERE NOT u.is_by_position AND u.relid IN (SELECT t.relid FROM unnest(twinned) t)
   UNION ALL
   SELECT 'unproved', format('%s.%I', k.conrelid::regclass, k.conname) COLLATE "default", 'feature_not_supported',
     format('Constraint %I of %s is NOT VALID, and a row that breaks it would stop the fill.',

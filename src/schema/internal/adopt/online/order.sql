@@ -44,6 +44,7 @@ DECLARE
     '|\mselect (\w+\.)?\* (from [^()]* )?into (strict )?\w+\M(?! ?,)|\mreturning (\w+\.)?\* into (strict )?\w+\M(?! ?,)'
     '|\mfor \w+ in\(? ?select (\w+\.)?\*|\mrow\((new|old)\.\*\) is (not )?distinct from row\((new|old)\.\*\)';
   star CONSTANT text := '\m(select|returning) (\w+\.)?\*';
+  built_row CONSTANT text := '(\m(row|next)|\m(return|select|then|else) |[=(,>[] ?)\((?! ?select\M).*,|''''[ )]*(::|as\M)';
   whole_row CONSTANT text := '(?<!\.)\m(new|old)\M(?!\.\w)';
 BEGIN
   -- A partition is named only if its table does not stand for it.
@@ -56,14 +57,17 @@ BEGIN
 
   RETURN QUERY
   WITH changed AS MATERIALIZED (
-    SELECT m.relid, m.is_moved, c.reltype, snowflake_internal.word(c.relname) AS word
+    SELECT m.relid, m.is_moved, snowflake_internal.word(c.relname) AS word
     FROM snowflake_internal.moves(twinned) m JOIN pg_class c ON c.oid = m.relid
   ), piece AS MATERIALIZED (
-    SELECT c.name, c.way, c.relations, c.source, p.prorettype, p.proargtypes, s.statement, f.row_type,
+    SELECT c.name, c.way, c.relations, c.source, s.statement, f.row_type,
+      s.is_last AND l.lanname = 'sql' OR s.statement ~ '\mreturn (?!next$|null$)' AS is_result,
+      snowflake_internal.table_of(p.prorettype) AS result_table,
       s.line + length(regexp_replace(substring(s.written FROM '^\s*(?:begin\s+)?'), '[^\n]', '', 'g')) AS line,
       regexp_replace(s.statement, harmless, '', 'g') ~ '\.\*|(\mselect (distinct )?|\mreturning |, ?)\*|\mtable \w'
         OR f.row_type IS NOT NULL AND s.statement ~ star AS has_star
-    FROM unnest(code) c JOIN pg_proc p ON p.oid = c.function_id, snowflake_internal.plain_code(c.source) plain,
+    FROM unnest(code) c JOIN pg_proc p ON p.oid = c.function_id JOIN pg_language l ON l.oid = p.prolang,
+      snowflake_internal.plain_code(c.source) plain,
       snowflake_internal.statements(plain) s,
       regexp_match(s.statement, '\mfor (\w+) in\M|(?<!insert |merge )\minto (?:strict )?(\w+)') target,
       regexp_match(plain, '(?:\mdeclare|;)\s*' || coalesce(target[1], target[2]) || '\s+(?:\w+\.)*(\w+)') declared,
@@ -71,16 +75,36 @@ BEGIN
       LATERAL (SELECT CASE WHEN target IS NULL OR declared[1] = 'record' OR s.statement ~ star AND declared[1]
           = substring(s.statement FROM '\m(?:from|update|insert into) (?:only )?(?:\w+\.)?(\w+)') THEN NULL
         ELSE coalesce(declared[1], '') END) f(row_type)
+  ), taker AS MATERIALIZED (
+    -- The functions that take a table's rows, and their parameters that do.
+    SELECT c.name, snowflake_internal.word(p.proname) AS word, snowflake_internal.word(a.name) AS parameter, t.relid
+    FROM unnest(code) c JOIN pg_proc p ON p.oid = c.function_id,
+      unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargnames) a(type, name), snowflake_internal.table_of(a.type) held
+    JOIN changed t ON t.relid = held
+  ), holder (name, word, relid) AS MATERIALIZED (
+    -- The variables and parameters that hold a table's rows.
+    SELECT c.name, m[1], t.relid FROM unnest(code) c, regexp_matches(snowflake_internal.plain_code(c.source),
+      '(?:\mdeclare|;)\s*(\w+)\s+(?:constant\s+)?(?:\w+\.)*(\w+)(?:%rowtype|\[\])?\s*(?=[;:=]|default\M|not\M)', 'g') m
+    JOIN changed t ON t.word = m[2]
+    UNION SELECT k.name, k.parameter, k.relid FROM taker k
+  ), mention AS MATERIALIZED (
+    -- The words of the statements that build a row.
+    SELECT p.name, p.way, p.line, m[1] IS NOT NULL AS is_type, m[2] AS word
+    FROM piece p, regexp_matches(p.statement, '((?:::|\mas) ?(?:\w+\.)?)?\m(\w+)\M(?!\.\w)', 'g') m WHERE p.statement ~ built_row
   ), use (name, way, line, relid) AS (
-    -- A star is safe as the result of a function that returns the table's own rows.
     SELECT p.name, p.way, p.line, t.relid FROM piece p, regexp_split_to_table(p.statement, '\W+') w(word) JOIN changed t ON t.word = w.word
-    WHERE CASE WHEN p.prorettype = t.reltype AND p.statement !~ '\minsert into .*\mselect\M' THEN t.is_moved AND NOT p.has_star
-      AND p.statement ~ '(^|\mreturn query )select (?!.*\minto\M)|\mreturning (?!.*\minto\M)' ELSE p.has_star END
+    WHERE p.has_star
+    -- A result goes by position, unless it is a variable of the table's own type.
+    UNION SELECT p.name, p.way, p.line, t.relid FROM piece p JOIN changed t ON t.relid = p.result_table
+    WHERE p.is_result AND NOT EXISTS (SELECT FROM holder h
+      WHERE (h.name, h.relid, h.word) = (p.name, t.relid, substring(p.statement FROM '\mreturn (?:next )?(\w+)$')))
+    -- So does a row that is built where one of the table's can go.
+    UNION SELECT m.name, m.way, m.line, t.relid FROM mention m JOIN changed t ON t.word = m.word WHERE m.is_type
+    UNION SELECT m.name, m.way, m.line, k.relid FROM mention m JOIN taker k ON k.word = m.word
+    UNION SELECT m.name, m.way, m.line, h.relid FROM mention m JOIN holder h ON (h.name, h.word) = (m.name, m.word)
     UNION SELECT p.name, p.way, p.line, t.relid FROM piece p JOIN changed t ON t.word = p.row_type WHERE t.is_moved OR p.has_star
     UNION SELECT p.name, p.way, p.line, t.relid FROM piece p, unnest(p.relations) r JOIN changed t ON t.relid = r
     WHERE p.has_star OR p.statement ~ '\minto (new|old)\M(?!\.)|\m(new|old) ?:= ?(row)?\(|\m(new|old)::text'
-    UNION SELECT p.name, p.way, p.line, t.relid FROM piece p, unnest(p.proargtypes::oid[]) a JOIN changed t ON t.reltype = a
-    WHERE p.has_star
     UNION SELECT p.name, p.way, p.line, t.relid FROM piece p, regexp_matches(p.statement,
       '\minsert into (?:\w+\.)?(\w+)(?: as \w+)?[ (](?:values|select|with|table|overriding)\M|\) ?:: ?(?:\w+\.)?(\w+)', 'g') m
     JOIN changed t ON t.word = coalesce(m[1], m[2]) WHERE t.is_moved OR m[2] IS NOT NULL
