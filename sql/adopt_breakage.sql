@@ -230,6 +230,9 @@ CREATE TABLE "Posts" (author_id int, created_by int, thing_type text, thing_id i
   "personIds" int[], product_id numeric(10), first_person_id numeric, stripe_id int, title text, node int);
 SELECT t, note FROM unnest('{people,shop_product,nodes}'::regclass[]) t, snowflake_adopt(t, dry_run => true)
 WHERE statement IS NULL;
+CREATE TABLE outbox (send_node_peers_of int, node_ref int, parent_node int, node_count int, max_nodes int, max_per_node int);
+SELECT substring(note FROM 's\.outbox\.\w+') FROM snowflake_adopt('nodes', dry_run => true) WHERE note ~ 'outbox';
+DROP TABLE outbox;
 INSERT INTO "Posts" (person_id, "personIds") VALUES (1.5, '{1,2}');
 SELECT snowflake_adopt('people', also => ARRAY['"Posts".person_id'], force => true);
 UPDATE "Posts" SET person_id = 2;

@@ -37,7 +37,7 @@ Choice choose_tables(Session& session, const Options& options) {
     if (excluded.contains(rows.text(0, row))) {
       reason = "it is excluded";
     } else if (rows.text(2, row) != "t") {
-      reason = "it has no generated integer key of its own";
+      reason = "its primary key has no generated integer of its own (--column names another key)";
     } else if (!framework.empty() && !options.abort) {
       reason = framework + " fixes the type of its key";
     }

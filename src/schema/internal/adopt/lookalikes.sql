@@ -18,13 +18,15 @@ CREATE OR REPLACE FUNCTION snowflake_internal.loose_columns(carriers snowflake_i
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY
-  WITH candidate AS MATERIALIZED (
+  WITH known AS MATERIALIZED (
+    SELECT unnest(snowflake_internal.singulars(lower(t.relname)) || lower(h.attname)) COLLATE "default"
+    FROM unnest(carriers) h JOIN pg_class t ON t.oid = h.relid
+  ), candidate AS MATERIALIZED (
     SELECT c.tableoid AS classid, c.oid, c.relnamespace, c.relname, a.attnum, a.attname
     FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND a.attinhcount = 0
     WHERE c.relkind IN ('r', 'p', 'f') AND c.oid >= 16384 AND NOT a.attisdropped AND a.attidentity = ''
-      AND (a.attname ~* '(ids?|by)$' OR lower(a.attname) COLLATE "default" IN (
-        SELECT unnest(snowflake_internal.singulars(lower(t.relname)) || lower(h.attname)) COLLATE "default"
-        FROM unnest(carriers) h JOIN pg_class t ON t.oid = h.relid))
+      AND (a.attname ~* '(ids?|by|of|ref|fk)$' OR lower(a.attname) COLLATE "default" IN (TABLE known)
+        OR substring(lower(a.attname) FROM '[^_]+$') COLLATE "default" IN (TABLE known))
       AND NOT EXISTS (SELECT FROM unnest(carriers) h WHERE (h.relid, h.attnum) = (c.oid, a.attnum))
       AND NOT EXISTS (SELECT FROM pg_constraint f
         WHERE f.conrelid = c.oid AND f.contype = 'f' AND a.attnum = ANY (f.conkey))
@@ -98,6 +100,10 @@ BEGIN
       AND o.stem = substring(c.table_name FROM '(.*)_(?:archive|audit|history|log|version)s?$')
     UNION ALL
     SELECT o.key, c.loose, false FROM candidate c JOIN own o ON o.stem = c.column_name AND o.relid <> (c.loose).relid
+    UNION ALL
+    -- As in team_ref, team_members_of and parent_team, but not in max_teams or max_per_team.
+    SELECT o.key, c.loose, false FROM candidate c, string_to_table(c.column_name, '_') word JOIN own o ON o.stem = word
+    WHERE c.column_name ~ '_(of|ref|fk)$' OR right(c.column_name, length(word) + 1) = '_' || word AND c.column_name !~ 's$|(^|_)per_'
     UNION ALL
     SELECT k, c.loose, false FROM candidate c, unnest(keys) k
     WHERE NOT c.names_a_table AND c.stem <> c.column_name AND EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = (c.loose).relid AND a.attname IN (
