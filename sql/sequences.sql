@@ -86,7 +86,7 @@ SELECT setval('orders_id_seq', snowflake_max_id(clock_timestamp() + '0.3 s')) < 
 SELECT setval('orders_id_seq', snowflake_min_id(now() + '1 day'));
 ALTER SEQUENCE orders_id_seq RESTART WITH 9000000000000000000;
 SELECT is_id(setval('orders_id_seq', max(id))) FROM orders;
-ALTER SEQUENCE orders_id_seq RESTART WITH 20 START 1;
+ALTER SEQUENCE orders_id_seq RESTART WITH 1000 START 1;
 EXECUTE add;
 DISCARD SEQUENCES;
 SELECT currval('orders_id_seq');
@@ -194,7 +194,14 @@ DROP TABLE odd;
 -- A restore's setval stands for keys that the table may no longer have.
 CREATE SEQUENCE restored;
 SELECT snowflake_set_sequence_kind('restored', 'snowflake');
+SET check_function_bodies = off;
 SELECT setval('restored', 100), setval('restored', 7), is_id(setval('restored', nextval('restored')));
+RESET check_function_bodies;
+-- Any other writes no catalog, where it would wait for other transactions.
+SELECT setval('restored', 5000), setval('restored', last_value + 1, false) < 0 AS is_accepted FROM restored;
+-- Only a value that was drawn can start a block.
+SELECT pg_sleep(0.05);
+SELECT setval('restored', id) < setval('restored', id + 2) AS is_accepted FROM snowflake_min_id(now()) id;
 SELECT snowflake_set_sequence_kind('restored', 'local');
 SELECT nextval('restored');
 DROP SEQUENCE restored;

@@ -83,7 +83,15 @@ DROP FUNCTION secure;
 DROP TABLE secured;
 SET ROLE regress_owner;
 
--- So do these, which are written as a dump has them.
+-- A full dump makes the primary key after the rows.
+SET check_function_bodies = off;
+CREATE TABLE in_use (key bigserial);
+INSERT INTO in_use DEFAULT VALUES;
+ALTER TABLE in_use ADD PRIMARY KEY (key);
+RESET check_function_bodies;
+DROP TABLE in_use;
+
+-- Keys that are written as a schema dump has them get the kind.
 CREATE TABLE dumped (key bigint NOT NULL, invoice bigint NOT NULL);
 CREATE SEQUENCE dumped_key_seq START WITH 1 INCREMENT BY 1 NO MINVALUE NO MAXVALUE CACHE 1;
 ALTER SEQUENCE dumped_key_seq OWNED BY dumped.key;

@@ -51,7 +51,7 @@ pg_noinline Id draw(Known& known, Oid stand_in) {
   const Id id =
       next_id_with_margin(known.increment == 1 ? 0 : margin_for(known.sequence, known.increment));
   last_draw = {known.sequence, nextval_internal(witness, false)};
-  known.current_value = id;
+  known.current_value = known.last_drawn = id;
   return id;
 }
 

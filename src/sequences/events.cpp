@@ -184,10 +184,10 @@ void give_new_keys_their_kind(Node* command) {
   }
   if (has_sequence_changed() || makes_primary_key) {
     // A column that gets an identity has a new sequence too, but its rows' keys must stay.
-    run_each_result(psprintf("SELECT %s.convert_new_keys(%s, %s, %s, %s, %s)", kHelperSchema,
+    run_each_result(psprintf("SELECT %s.convert_new_keys(%s, %s, %s, %s, %s, %s)", kHelperSchema,
                              flag_text(makes_columns), columns_of(steps, AT_AddColumn),
                              columns_of(steps, AT_AddIdentity), flag_text(makes_primary_key),
-                             flag_text(IsA(command, AlterSeqStmt))));
+                             flag_text(IsA(command, AlterSeqStmt)), flag_text(is_restoring())));
   }
 }
 

@@ -19,6 +19,7 @@ struct Known {
   std::int64_t left_at = 0;       // where it stopped counting
   Oid allowed_role = InvalidOid;  // one that was found to have the right to draw
   std::optional<std::int64_t> current_value;
+  std::optional<std::int64_t> last_drawn;  // which setval() does not change
 };
 
 // Goes up when a transaction ends, and when anything in a Known may have changed.

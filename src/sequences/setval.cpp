@@ -10,6 +10,7 @@
 #include "sequences/session.hpp"
 
 extern "C" {
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 }
 
@@ -23,11 +24,10 @@ bool ends_block_after(std::int64_t start, std::int64_t value) {
 
 // The values above nextval(s) are other node ids', and those above last_value are the same for
 // every caller. One increment is let through, as in setval(s, max(id) + 1).
-void check_not_reserving(Oid sequence, std::int64_t increment, std::int64_t value) {
+void check_not_reserving(Oid sequence, std::int64_t increment, std::int64_t value, bool is_called) {
   const Known* known = find_known(sequence);
-  const std::int64_t drawn = known != nullptr ? known->current_value.value_or(0) : 0;
-  if (ends_block_after(kMark, value) ||
-      (drawn > 0 && ends_block_after(drawn, value) &&
+  if (ends_block_after(kMark + (is_called ? 0 : 1), value) ||
+      (known != nullptr && known->last_drawn && ends_block_after(*known->last_drawn, value) &&
        value - increment > my_slot().generator().last_id().value_or(INT64_MAX))) {
     ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
             errmsg("cannot reserve values by moving sequence \"%s\"", get_rel_name(sequence)),
@@ -53,10 +53,10 @@ void await_ids_above(Oid sequence, std::int64_t value) {
   }
 }
 
-// Or going back would repeat the keys of rows that have left the table. ALTER SEQUENCE would make
-// inserts wait for this transaction.
+// Or going back would repeat the keys of rows that left the table before the dump. Only a restore
+// is noted: elsewhere the write would wait for other transactions, which setval() never does.
 void remember(Oid sequence, Past past, std::int64_t next_value) {
-  if (next_value <= std::exchange(past.next_value, next_value)) {
+  if (!is_restoring() || next_value <= std::exchange(past.next_value, next_value)) {
     return;
   }
   repair_here(
@@ -68,10 +68,12 @@ void remember(Oid sequence, Past past, std::int64_t next_value) {
 
 }  // namespace
 
+bool is_restoring() { return !check_function_bodies; }
+
 void move_past(Oid sequence, std::int64_t value, bool is_called) {
   const std::optional<Definition> definition = definition_of(sequence);
   if (definition && definition->past) {
-    check_not_reserving(sequence, definition->increment, value);
+    check_not_reserving(sequence, definition->increment, value, is_called);
     await_ids_above(sequence, value);
     const std::int64_t step = is_called ? definition->increment : 0;
     remember(sequence, *definition->past, std::min(value, INT64_MAX - step) + step);

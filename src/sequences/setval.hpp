@@ -6,8 +6,11 @@
 
 namespace snowflake::sequences {
 
-// Sees to it that later values are above this one: ids on this server, and numbers after going back
-// to local. Refuses a call that is meant to reserve a block, or that is far ahead of the ids.
+// Every dump begins by turning check_function_bodies off.
+bool is_restoring();
+
+// Waits until this server's ids are above the value. Refuses a call that is meant to reserve a
+// block, or that is far ahead of the ids.
 void move_past(Oid sequence, std::int64_t value, bool is_called);
 
 }  // namespace snowflake::sequences

@@ -50,7 +50,8 @@ COMMENT ON FUNCTION snowflake_sequences_internal.check_for_numbering IS 'refuses
 -- Returns the statements that number a new key's rows again. They rebuild the table's indexes, whose
 -- functions may need the user's search_path.
 CREATE FUNCTION snowflake_sequences_internal.convert_new_keys(
-  makes_columns boolean, added_columns name[], old_columns name[], makes_primary_key boolean, ties_sequence boolean
+  makes_columns boolean, added_columns name[], old_columns name[], makes_primary_key boolean, ties_sequence boolean,
+  is_restoring boolean
 ) RETURNS SETOF text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   candidate record;
@@ -89,6 +90,9 @@ BEGIN
         GET STACKED DIAGNOSTICS reason = PG_EXCEPTION_DETAIL, remedy = PG_EXCEPTION_HINT;
         RAISE WARNING USING MESSAGE = format('sequence %s stays local', key.sequence), DETAIL = reason, HINT = remedy;
       END;
+    ELSIF is_restoring THEN
+      RAISE WARNING USING MESSAGE = format('sequence %s stays local', key.sequence),
+        DETAIL = 'It was in use before it was known to fill a key.', HINT = 'Call snowflake_set_sequence_kind().';
     END IF;
   END LOOP;
 END
