@@ -198,6 +198,11 @@ CREATE FUNCTION converted() RETURNS jsonb LANGUAGE sql AS 'SELECT to_jsonb(CAST(
 CREATE FUNCTION kept_line(l ln) RETURNS void LANGUAGE sql AS 'INSERT INTO ln (ref, amount) VALUES (l.ref, l.amount)';
 CREATE FUNCTION handed() RETURNS void LANGUAGE sql AS 'SELECT kept_line((1, 2))';
 CREATE FUNCTION kept_first() RETURNS ln LANGUAGE plpgsql AS 'DECLARE r ln; BEGIN r.amount := (1 + 2); RETURN r; END';
+CREATE FUNCTION put_out(OUT m ln) LANGUAGE plpgsql AS 'BEGIN SELECT ref, amount INTO m FROM ln; END';
+CREATE FUNCTION kept_out(OUT m ln) LANGUAGE plpgsql AS 'BEGIN m := NULL; SELECT * INTO m FROM ln; END';
+CREATE FUNCTION taken() RETURNS void LANGUAGE plpgsql AS 'DECLARE a ln_arch; m ln; BEGIN IF 1 = 1 THEN m := a; END IF; END';
+CREATE FUNCTION started(a ln_arch) RETURNS void LANGUAGE plpgsql AS 'DECLARE m ln%ROWTYPE := a; BEGIN END';
+CREATE VIEW counted AS SELECT count(ln.*) FROM t LEFT JOIN ln ON ref = id;
 CREATE DOMAIN one_line AS ln;
 CREATE FUNCTION kept_none() RETURNS SETOF one_line LANGUAGE plpgsql AS 'BEGIN RETURN; END';
 CREATE VIEW through_domain AS SELECT ref, amount FROM kept_none();

@@ -44,7 +44,7 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.renamed_by_position IS 'the tables whose columns a definition renames';
 
 -- A row that comes from a function, a constant or ROW() is written out by position, unless one field is
--- taken from it at once. The name is the one that accepts the object.
+-- taken from it at once. A row that is only counted shows nothing. The name is the one that accepts the object.
 CREATE OR REPLACE FUNCTION snowflake_internal.row_uses()
   RETURNS TABLE (object text, name text, relid oid, is_by_position boolean)
   LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -60,7 +60,8 @@ BEGIN
     UNION ALL SELECT p.tableoid, p.oid, p.oid::regprocedure::text, p.prosqlbody::text FROM pg_proc p
     WHERE p.oid >= 16384 AND p.prosqlbody IS NOT NULL
   ) d(catalog, oid, name, tree), regexp_matches(
-    regexp_replace(d.tree COLLATE "C", '\{FIELDSELECT :arg \{FUNCEXPR :funcid \d+ :funcresulttype', '', 'g'),
+    regexp_replace(d.tree COLLATE "C", '\{FIELDSELECT :arg \{FUNCEXPR :funcid \d+ :funcresulttype|:aggfnoid '
+      || 'count("any")'::regprocedure::oid || ' [^{]*\{TARGETENTRY :expr \{VAR :varno \d+ :varattno \d+ :vartype', '', 'g'),
     ':(funcresulttype|consttype|resulttype|coalescetype|row_typeid|vartype) (\d{5,}) ', 'g') m
   GROUP BY d.catalog, d.oid, d.name, m[2];
 END

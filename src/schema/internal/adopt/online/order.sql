@@ -59,6 +59,13 @@ BEGIN
   WITH changed AS MATERIALIZED (
     SELECT m.relid, m.is_moved, snowflake_internal.word(c.relname) AS word
     FROM snowflake_internal.moves(twinned) m JOIN pg_class c ON c.oid = m.relid
+  ), taker AS MATERIALIZED (
+    -- The functions that take a table's rows, and their parameters that do.
+    SELECT c.name, snowflake_internal.word(p.proname) AS word, snowflake_internal.word(a.name) AS parameter,
+      t.relid, t.word AS table_word
+    FROM unnest(code) c JOIN pg_proc p ON p.oid = c.function_id,
+      unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargnames) a(type, name), snowflake_internal.table_of(a.type) held
+    JOIN changed t ON t.relid = held
   ), piece AS MATERIALIZED (
     SELECT c.name, c.way, c.relations, c.source, s.statement, f.row_type,
       s.is_last AND l.lanname = 'sql' OR s.statement ~ '\mreturn (?!next$|null$)' AS is_result,
@@ -70,17 +77,13 @@ BEGIN
       snowflake_internal.plain_code(c.source) plain,
       snowflake_internal.statements(plain) s,
       regexp_match(s.statement, '\mfor (\w+) in\M|(?<!insert |merge )\minto (?:strict )?(\w+)') target,
-      regexp_match(plain, '(?:\mdeclare|;)\s*' || coalesce(target[1], target[2]) || '\s+(?:\w+\.)*(\w+)') declared,
+      regexp_match(plain, '(?:\mdeclare|;)\s*' || coalesce(target[1], target[2]) || '\s+(?:\w+\.)*(\w+)') local,
+      LATERAL (SELECT coalesce(local[1], (SELECT min(k.table_word) FROM taker k
+        WHERE (k.name, k.parameter) = (c.name, coalesce(target[1], target[2]))))) d(declared),
       -- The type of a variable that is filled by position: all are, but a record and a row of the table that is read.
-      LATERAL (SELECT CASE WHEN target IS NULL OR declared[1] = 'record' OR s.statement ~ star AND declared[1]
+      LATERAL (SELECT CASE WHEN target IS NULL OR d.declared = 'record' OR s.statement ~ star AND d.declared
           = substring(s.statement FROM '\m(?:from|update|insert into) (?:only )?(?:\w+\.)?(\w+)') THEN NULL
-        ELSE coalesce(declared[1], '') END) f(row_type)
-  ), taker AS MATERIALIZED (
-    -- The functions that take a table's rows, and their parameters that do.
-    SELECT c.name, snowflake_internal.word(p.proname) AS word, snowflake_internal.word(a.name) AS parameter, t.relid
-    FROM unnest(code) c JOIN pg_proc p ON p.oid = c.function_id,
-      unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargnames) a(type, name), snowflake_internal.table_of(a.type) held
-    JOIN changed t ON t.relid = held
+        ELSE coalesce(d.declared, '') END) f(row_type)
   ), holder (name, word, relid) AS MATERIALIZED (
     -- The variables and parameters that hold a table's rows.
     SELECT c.name, m[1], t.relid FROM unnest(code) c, regexp_matches(snowflake_internal.plain_code(c.source),
@@ -98,7 +101,10 @@ BEGIN
     UNION SELECT p.name, p.way, p.line, t.relid FROM piece p JOIN changed t ON t.relid = p.result_table
     WHERE p.is_result AND NOT EXISTS (SELECT FROM holder h
       WHERE (h.name, h.relid, h.word) = (p.name, t.relid, substring(p.statement FROM '\mreturn (?:next )?(\w+)$')))
-    -- So does a row that is built where one of the table's can go.
+    -- So does whatever is assigned to such a variable.
+    UNION SELECT p.name, p.way, p.line, h.relid FROM piece p JOIN holder h ON h.name = p.name
+    WHERE p.statement ~ ('(^|\m(declare|begin|then|else|loop) )' || h.word || '( [\w.%]+)* ?(:?=|\mdefault\M)(?! ?null$)')
+    -- And a row that is built where one of the table's can go.
     UNION SELECT m.name, m.way, m.line, t.relid FROM mention m JOIN changed t ON t.word = m.word WHERE m.is_type
     UNION SELECT m.name, m.way, m.line, k.relid FROM mention m JOIN taker k ON k.word = m.word
     UNION SELECT m.name, m.way, m.line, h.relid FROM mention m JOIN holder h ON (h.name, h.word) = (m.name, m.word)
