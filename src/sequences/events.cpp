@@ -143,8 +143,8 @@ bool adds_primary_key(const AlterTableCmd* step) {
          castNode(Constraint, step->def)->contype == CONSTR_PRIMARY;
 }
 
-// The columns that steps of one type name, as an SQL array.
-const char* columns_of(const List* steps, AlterTableType type) {
+// The columns of the steps of one type, as an SQL array.
+const char* columns_named_by(const List* steps, AlterTableType type) {
   const char* names = "";
   for (int index = 0; index < list_length(steps); ++index) {
     const auto* step = list_nth_node(AlterTableCmd, steps, index);
@@ -185,8 +185,8 @@ void give_new_keys_their_kind(Node* command) {
   if (has_sequence_changed() || makes_primary_key) {
     // A column that gets an identity has a new sequence too, but its rows' keys must stay.
     run_each_result(psprintf("SELECT %s.convert_new_keys(%s, %s, %s, %s, %s, %s)", kHelperSchema,
-                             flag_text(makes_columns), columns_of(steps, AT_AddColumn),
-                             columns_of(steps, AT_AddIdentity), flag_text(makes_primary_key),
+                             flag_text(makes_columns), columns_named_by(steps, AT_AddColumn),
+                             columns_named_by(steps, AT_AddIdentity), flag_text(makes_primary_key),
                              flag_text(IsA(command, AlterSeqStmt)), flag_text(is_restoring())));
   }
 }

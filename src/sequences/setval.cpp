@@ -56,9 +56,10 @@ void await_ids_above(Oid sequence, std::int64_t value) {
 // Or going back would repeat the keys of rows that left the table before the dump. Only a restore
 // is noted: elsewhere the write would wait for other transactions, which setval() never does.
 void remember(Oid sequence, Past past, std::int64_t next_value) {
-  if (!is_restoring() || next_value <= std::exchange(past.next_value, next_value)) {
+  if (!is_restoring() || next_value <= past.next_value) {
     return;
   }
+  past.next_value = next_value;
   repair_here(
       "UPDATE pg_sequence SET seqmin = $2::int8 WHERE seqrelid = $1::oid AND seqmin > $2::int8"
       " AND $3::int8 < snowflake_internal.old_keys_end(@.snowflake_current_layout())",

@@ -128,11 +128,10 @@ BEGIN
     snowflake_internal.partitions, snowflake_internal.plain_code, snowflake_internal.policy_definition,
     snowflake_internal.primary_key, snowflake_internal.proofs, snowflake_internal.ranks,
     snowflake_internal.rename_index, snowflake_internal.renamed_by_position, snowflake_internal.row_uses,
-    snowflake_internal.table_of,
     snowflake_internal.scaffold_tasks, snowflake_internal.singulars,
     snowflake_internal.snake_case, snowflake_internal.statement_doubts, snowflake_internal.statements,
     snowflake_internal.statistics_settings, snowflake_internal.swap_tasks, snowflake_internal.switch_steps,
-    snowflake_internal.task_statement, snowflake_internal.twin_advice, snowflake_internal.twin_name,
+    snowflake_internal.table_of, snowflake_internal.task_statement, snowflake_internal.twin_advice, snowflake_internal.twin_name,
     snowflake_internal.twin_tasks, snowflake_internal.twinned, snowflake_internal.twinned_indexes,
     snowflake_internal.unmuffled, snowflake_internal.view_definition, snowflake_internal.view_kind,
     snowflake_internal.wait_tasks, snowflake_internal.wider_type, snowflake_internal.word

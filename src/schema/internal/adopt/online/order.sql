@@ -67,14 +67,13 @@ BEGIN
       unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargnames) a(type, name), snowflake_internal.table_of(a.type) held
     JOIN changed t ON t.relid = held
   ), piece AS MATERIALIZED (
-    SELECT c.name, c.way, c.relations, c.source, s.statement, f.row_type,
+    SELECT c.name, c.way, c.relations, c.source, s.statement, f.row_type, result_table,
       s.is_last AND l.lanname = 'sql' OR s.statement ~ '\mreturn (?!next$|null$)' AS is_result,
-      snowflake_internal.table_of(p.prorettype) AS result_table,
       s.line + length(regexp_replace(substring(s.written FROM '^\s*(?:begin\s+)?'), '[^\n]', '', 'g')) AS line,
       regexp_replace(s.statement, harmless, '', 'g') ~ '\.\*|(\mselect (distinct )?|\mreturning |, ?)\*|\mtable \w'
         OR f.row_type IS NOT NULL AND s.statement ~ star AS has_star
     FROM unnest(code) c JOIN pg_proc p ON p.oid = c.function_id JOIN pg_language l ON l.oid = p.prolang,
-      snowflake_internal.plain_code(c.source) plain,
+      snowflake_internal.table_of(p.prorettype) result_table, snowflake_internal.plain_code(c.source) plain,
       snowflake_internal.statements(plain) s,
       regexp_match(s.statement, '\mfor (\w+) in\M|(?<!insert |merge )\minto (?:strict )?(\w+)') target,
       regexp_match(plain, '(?:\mdeclare|;)\s*' || coalesce(target[1], target[2]) || '\s+(?:\w+\.)*(\w+)') local,
