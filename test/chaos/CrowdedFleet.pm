@@ -8,6 +8,9 @@ use strict;
 use warnings;
 use parent 'Fleet';
 
+use Faults;
+use Server;
+
 # The copies of a server with a named holder all share that name.
 my %TERMS = (a => 'lanes => 2', b => 'lanes => 1', c => q{holder => 'c'});
 
@@ -33,6 +36,15 @@ sub handovers {
           SELECT host || holder <> lag(host || holder) OVER (PARTITION BY node_id ORDER BY valid_from) AS changed
           FROM snowflake_history WHERE valid_from < valid_until) windows
         WHERE changed});
+}
+
+# Stops a server under load until a node id has changed hands, and then wakes it. Faults alone
+# may never move a node id, and a run in which none moves proves little.
+sub force_handover {
+    my ($self) = @_;
+    my $wake = Faults::inject('SIGSTOP a server', $self->{originals}[0]);
+    Server::wait_for('a node id to change hands', sub { $self->handovers > 0 });
+    return $wake->();
 }
 
 1;

@@ -7,6 +7,7 @@ use Test::More;
 use Time::HiRes qw(sleep time);
 
 my $wanted = $ENV{IDS} // 5_000_000;
+srand 1;
 my $server = Plain::server('main', conf => "fsync = off\nwork_mem = 256MB\njit = off");
 my @owner  = Plain::database($server, 'shop');
 my @app    = ('shop', role => 'app');

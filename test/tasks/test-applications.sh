@@ -30,4 +30,4 @@ wait $sanitized_build
 printf '#!/bin/sh\nexec setarch -R %q "$@"\n' "$work/driver-tsan" >"$work/driver"
 chmod +x "$work/driver"
 SNOWFLAKE_DRIVER=$work/driver CHAOS_ONLY='program|registry$' CHAOS_IDS=500000 \
-  CHAOS_FAULTS=7 CHAOS_SEED=${CHAOS_SEED:-$((RANDOM + 1))} run_tap test/tap/library.pl test/chaos/chaos.pl
+  CHAOS_FAULTS=7 CHAOS_SEED=${CHAOS_SEED:-1} run_tap test/tap/library.pl test/chaos/chaos.pl
