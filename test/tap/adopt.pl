@@ -112,11 +112,11 @@ my $dump = $server->basedir . '/dump';
 $server->command_ok([ 'pg_dump', '-Fc', '-f', $dump, 'postgres' ], 'the database dumps');
 $server->sql('CREATE DATABASE restored');
 $server->command_ok([ 'pg_restore', '--exit-on-error', '-d', 'restored', $dump ], 'and restores');
-$server->sql('SELECT snowflake_claim_node(node_id => 9)', 'restored');
+$server->sql('SELECT snowflake_claim_node(node_id => 0)', 'restored');    # which no random choice can have taken
 for my $name (qw(busy always by_default)) {
     is( $server->sql("INSERT INTO $name DEFAULT VALUES; SELECT min(id), snowflake_node(max(id)) FROM ${name}_view",
             'restored', role => 'app'),
-        '1|9', "restored table $name has its old id, and the application inserts new ones");
+        '1|0', "restored table $name has its old id, and the application inserts new ones");
 }
 
 done_testing();

@@ -10,7 +10,7 @@ my $conninfo = $registry->serve_as_registry;
 my ($alpha, $beta) = map { Server->launch($_) } qw(alpha beta);
 
 $alpha->sql("SELECT snowflake_claim_node(7, registry => $conninfo, lease => '2 s')");
-$registry->sql(q{SELECT snowflake_claim_node(lease => '1 s'), snowflake_create_segment('s')});
+$registry->sql(q{SELECT snowflake_claim_node(pool => '[200,300)', lease => '1 s'), snowflake_create_segment('s')});
 $_->await_id for $alpha, $registry;
 $beta->sql("BEGIN; SELECT snowflake_claim_node(pool => '[99,100)', registry => $conninfo, lease => '5 min'); ROLLBACK");
 is($registry->sql('SELECT valid_until - valid_from, lease FROM node_registry WHERE node_id = 99'), '00:00:10|00:05:00',

@@ -55,7 +55,7 @@ $locker->quit;
 my $migration = $server->session;
 is($migration->query_safe('BEGIN; SELECT snowflake_claim_node() = min(node_id) FROM snowflake_history'), 't', 'after a restart, a migration repeats the claim');
 is($server->error($DRAW), '', 'and others draw while it stays open');
-$migration->query_safe('SELECT snowflake_claim_node(7)');
+$migration->query_safe('SELECT snowflake_claim_node(0)');    # which no random choice can have taken
 is($server->status('state'), 'refusing', 'a claim that is being changed shows in the status');
 $migration->query_safe('ROLLBACK');
 $migration->quit;

@@ -37,17 +37,18 @@ is(scalar(grep { $seen{$_} } @again), 0, 'replaying the time before the crash re
 isnt($server->status('node_id'), $node, 'because the server moved to another node');
 
 $server->step_clock(0);
-$server->sql("SELECT snowflake_claim_node(node_id => 1000, lease => '3 s')") if $server->await_id;
+# The random choice of before the crash is still leased, and is never 0.
+$server->sql("SELECT snowflake_claim_node(node_id => 0, lease => '3 s')") if $server->await_id;
 $last = $server->sql('SELECT snowflake_nextval()');
 $server->crash;
 $server->start;
 is($server->sql("SELECT id > $last, snowflake_node(id) FROM snowflake_nextval() id"),
-    't|1000', 'a pinned server waits out its own window after a crash');
+    't|0', 'a pinned server waits out its own window after a crash');
 
 $server->crash;
 $server->start;
-is($server->sql("SET snowflake.wait_timeout = '100ms'; SELECT snowflake_claim_node(node_id => 1000, lease => '3 s')"),
-    1000, 'and so does a repeated claim');
+is($server->sql("SET snowflake.wait_timeout = '100ms'; SELECT snowflake_claim_node(node_id => 0, lease => '3 s')"),
+    0, 'and so does a repeated claim');
 is( $server->sql(q{
         SELECT count(*) FROM snowflake_history a JOIN snowflake_history b USING (node_id)
         WHERE a.valid_from < b.valid_from AND a.valid_until > b.valid_from}),
