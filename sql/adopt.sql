@@ -36,7 +36,7 @@ INSERT INTO events VALUES (2, 1);
 -- These are obstacles, until they are mended or accepted.
 SELECT note FROM snowflake_adopt('orders', dry_run => true) WHERE note LIKE '%accept%';
 DROP FUNCTION new_order;
-ALTER TABLE audit DROP "orderId", DROP first_order_id, DROP order_ids;
+ALTER TABLE audit DROP "orderId", DROP first_order_id, DROP order_ids, DROP border_id;
 
 -- Without a claim the dry run says so, and the real run refuses.
 SELECT note FROM snowflake_adopt('orders', dry_run => true) WHERE note LIKE 'obstacle%';

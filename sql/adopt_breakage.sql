@@ -238,12 +238,20 @@ WHERE statement IS NULL;
 CREATE TABLE outbox (send_node_peers_of int, node_ref int, parent_node int, node_count int, max_nodes int, max_per_node int);
 SELECT substring(note FROM 's\.outbox\.\w+') FROM snowflake_adopt('nodes', dry_run => true) WHERE note ~ 'outbox';
 DROP TABLE outbox;
+-- An id whose name explains nothing may refer to any key. The checkup does not go by so little.
+CREATE TABLE threads (id serial PRIMARY KEY);
+CREATE TABLE threads_search (id int, reply_id int, "featuredThread1Id" int, last_person_id int, paid int);
+SELECT substring(note FROM 's\.threads_search\.\S+') FROM snowflake_adopt('threads', dry_run => true) WHERE note ~ 'threads_search';
+SELECT count(*) > 0 FROM snowflake_adopt('threads', force => true);
+CREATE TABLE threads_log (id int, reply_id int);
+SELECT problem FROM snowflake_checkup() WHERE problem ~ 'threads_';
+DROP TABLE threads, threads_search, threads_log;
 INSERT INTO "Posts" (person_id, "personIds") VALUES (1.5, '{1,2}');
 SELECT snowflake_adopt('people', also => ARRAY['"Posts".person_id'], force => true);
 UPDATE "Posts" SET person_id = 2;
 SELECT statement FROM snowflake_adopt('people',
   also => ARRAY['"Posts".person_id', ' S."Posts"."personIds" ', '"Posts".first_person_id'],
-  accept => '{Posts.author_id, Posts.created_by, Posts.thing_id}')
+  accept => '{Posts.author_id, Posts.created_by, Posts.product_id, Posts.stripe_id, Posts.thing_id}')
 WHERE rewrites;
 SELECT person_id, "personIds" FROM "Posts";
 SELECT snowflake_adopt('people', also => '{Posts.author_id}');

@@ -16,9 +16,11 @@ BEGIN
   FROM unnest(carriers) h JOIN pg_attribute a ON (a.attrelid, a.attnum) = (h.relid, h.attnum) AND a.attinhcount = 0
   WHERE snowflake_internal.wider_type(h.relid, h.attnum) IS NOT NULL
   UNION ALL
+  -- Unexplained ids are left out, or any external_id would raise an alert in a database that never adopted a key.
   SELECT rtrim(f.problem, '.'), 'Run snowflake_adopt again for that table, and name the column in also or in accept.'
   FROM snowflake_internal.lookalike_findings(ARRAY(SELECT k FROM unnest(keys) k WHERE NOT EXISTS (
-    SELECT FROM pg_constraint p WHERE p.conrelid = k.relid AND p.contype = 'p' AND k.attnum <> ALL (p.conkey))), carriers) f
+    SELECT FROM pg_constraint p WHERE p.conrelid = k.relid AND p.contype = 'p' AND k.attnum <> ALL (p.conkey))),
+    carriers, with_unexplained => false) f
   UNION ALL
   SELECT format('snowflake-adopt has not finished the conversion that %s records', j::regprocedure),
     'If it is not running, run it again to its end, or with --abort.'

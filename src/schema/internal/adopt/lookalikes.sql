@@ -62,10 +62,11 @@ $$;
 COMMENT ON FUNCTION snowflake_internal.key_comment IS 'where a key remembers the columns that were accepted or widened';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.lookalikes(
-  keys snowflake_internal.column[], carriers snowflake_internal.column[]
+  keys snowflake_internal.column[], carriers snowflake_internal.column[], with_unexplained boolean DEFAULT true
 ) RETURNS TABLE (key snowflake_internal.column, loose snowflake_internal.column, name text, is_named boolean)
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+  copies CONSTANT text := '_(archive|audit|history|log|version)s?$';
   people CONSTANT text := '(^|_)(users?|accounts?|people|persons?|members?|staff|employees?)$';
   roles CONSTANT text := '(ed_by(_id)?|(^|_)(actor|admin|approver|assignee|author|creator|editor|'
     'manager|modifier|owner|recipient|reporter|reviewer|sender|updater|user)_?ids?)$';
@@ -96,8 +97,10 @@ BEGIN
     UNION ALL
     SELECT o.key, c.loose, true FROM candidate c JOIN own o ON o.relid = (c.loose).relid WHERE c.column_name = 'parent_id'
     UNION ALL
-    SELECT o.key, c.loose, true FROM candidate c JOIN own o ON o.key_name = c.column_name
-      AND o.stem = substring(c.table_name FROM '(.*)_(?:archive|audit|history|log|version)s?$')
+    -- order_history.id holds the key. So may posts_search.id, but order_states.id is named alike.
+    SELECT o.key, c.loose, c.table_name ~ copies
+    FROM candidate c JOIN own o ON o.key_name = c.column_name AND o.stem = substring(c.table_name FROM '(.*)_')
+    WHERE with_unexplained OR c.table_name ~ copies
     UNION ALL
     SELECT o.key, c.loose, false FROM candidate c JOIN own o ON o.stem = c.column_name AND o.relid <> (c.loose).relid
     UNION ALL
@@ -111,28 +114,37 @@ BEGIN
     UNION ALL
     SELECT o.key, c.loose, false FROM candidate c, own o WHERE NOT c.names_a_table AND c.column_name ~ roles
       AND (o.stem ~ people OR NOT EXISTS (SELECT FROM noun n WHERE n.stem ~ people))
+    UNION ALL
+    -- An id whose name ends in no table's, such as reply_id, may be any key.
+    SELECT k, c.loose, false FROM candidate c, unnest(keys) k
+    WHERE with_unexplained AND c.column_name ~ '_ids?$' AND c.column_name !~ roles AND NOT EXISTS (
+      SELECT FROM string_to_array(c.stem, '_') words, generate_subscripts(words, 1) first
+      WHERE array_to_string(words[first:], '_') IN (SELECT n.stem FROM noun n))
+  ), accepted AS MATERIALIZED (
+    SELECT k AS key, unnest(c.accepted) AS name FROM unnest(keys) k, snowflake_internal.key_comment(k) c
   )
   SELECT g.key, g.loose, n.name, g.is_named
   FROM (SELECT x.key, x.loose, bool_or(x.is_named) AS is_named FROM guess x GROUP BY x.key, x.loose) g,
-    snowflake_internal.name((g.loose).relid, (g.loose).attnum) n(name), snowflake_internal.key_comment(g.key) k
-  WHERE n.name <> ALL (k.accepted);
+    snowflake_internal.name((g.loose).relid, (g.loose).attnum) n(name)
+  WHERE NOT EXISTS (SELECT FROM accepted a WHERE (a.key, a.name) = (g.key, n.name));
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.lookalikes IS
   'the narrow columns whose names suggest that they hold a key, unless they were accepted';
 
 CREATE OR REPLACE FUNCTION snowflake_internal.lookalike_findings(
-  keys snowflake_internal.column[], carriers snowflake_internal.column[]
+  keys snowflake_internal.column[], carriers snowflake_internal.column[], with_unexplained boolean DEFAULT true
 ) RETURNS SETOF snowflake_internal.finding
   LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN QUERY
   SELECT CASE WHEN bool_or(l.is_named) THEN 'reference' ELSE 'guess' END, l.name, 'numeric_value_out_of_range',
-    format('%s is narrow and has no foreign key, but %s to %s.', l.name,
+    format('%s is narrow and has no foreign key, but %s to %s%s.', l.name,
       CASE WHEN bool_or(l.is_named) THEN 'is named like a reference' ELSE 'may refer' END,
-      (array_agg((l.key).relid::regclass ORDER BY l.is_named DESC, (l.key).relid))[1]),
+      (array_agg((l.key).relid::regclass ORDER BY l.is_named DESC, (l.key).relid))[1],
+      CASE WHEN NOT bool_or(l.is_named) AND count(*) > 1 THEN ' or to another table' END),
     'To widen it, name it in also.'
-  FROM snowflake_internal.lookalikes(keys, carriers) l GROUP BY l.name;
+  FROM snowflake_internal.lookalikes(keys, carriers, with_unexplained) l GROUP BY l.name;
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.lookalike_findings IS 'one finding for each such column';
