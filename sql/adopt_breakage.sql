@@ -240,12 +240,16 @@ SELECT substring(note FROM 's\.outbox\.\w+') FROM snowflake_adopt('nodes', dry_r
 DROP TABLE outbox;
 -- An id whose name explains nothing may refer to any key. The checkup does not go by so little.
 CREATE TABLE threads (id serial PRIMARY KEY);
-CREATE TABLE threads_search (id int, reply_id int, "featuredThread1Id" int, last_person_id int, paid int);
-SELECT substring(note FROM 's\.threads_search\.\S+') FROM snowflake_adopt('threads', dry_run => true) WHERE note ~ 'threads_search';
+CREATE TABLE threads_search (id int PRIMARY KEY, reply_id int, "featuredThread1Id" int, last_person_id int, paid int,
+  blocked_by_id int, other_id2 int);
+CREATE TABLE replies (body text);
+CREATE TABLE deleted (id int, kind text, PRIMARY KEY (id, kind));
+CREATE TABLE colours (id int PRIMARY KEY);
+SELECT substring(note FROM 's\.\S+') FROM snowflake_adopt('threads', dry_run => true) WHERE note ~ 'threads_search|deleted|colours';
 SELECT count(*) > 0 FROM snowflake_adopt('threads', force => true);
 CREATE TABLE threads_log (id int, reply_id int);
 SELECT problem FROM snowflake_checkup() WHERE problem ~ 'threads_';
-DROP TABLE threads, threads_search, threads_log;
+DROP TABLE threads, threads_search, threads_log, replies, deleted, colours;
 INSERT INTO "Posts" (person_id, "personIds") VALUES (1.5, '{1,2}');
 SELECT snowflake_adopt('people', also => ARRAY['"Posts".person_id'], force => true);
 UPDATE "Posts" SET person_id = 2;

@@ -167,6 +167,13 @@ subtest 'a whole schema' => sub {
             WHERE table_schema = 'app' AND data_type = 'integer'}),
         'auth_user.id django_migrations.id user_emails.group_id', 'widens what was suggested and not accepted');
     is($server->sql(q{SELECT count(*) FROM snowflake_checkup() WHERE problem ~ 'app\.'}), 0, 'and leaves the checkup nothing to report');
+
+    $server->sql(q{
+        CREATE ROLE tenant LOGIN;
+        CREATE SCHEMA rented AUTHORIZATION tenant CREATE TABLE things (id serial PRIMARY KEY);
+        CREATE TABLE app.imports (thing_id int)});
+    like(refusal(qw(--username=tenant --schema=rented --also-suggested)), qr/--accept=app.imports.thing_id/,
+        "names a suggested column that is another role's");
 };
 
 subtest 'a pooler' => sub {

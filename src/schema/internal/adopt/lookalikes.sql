@@ -25,7 +25,7 @@ BEGIN
     SELECT c.tableoid AS classid, c.oid, c.relnamespace, c.relname, a.attnum, a.attname
     FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND a.attinhcount = 0
     WHERE c.relkind IN ('r', 'p', 'f') AND c.oid >= 16384 AND NOT a.attisdropped AND a.attidentity = ''
-      AND (a.attname ~* '(ids?|by|of|ref|fk)$' OR lower(a.attname) COLLATE "default" IN (TABLE known)
+      AND (a.attname ~* '(ids?[0-9]*|by|of|ref|fk)$' OR lower(a.attname) COLLATE "default" IN (TABLE known)
         OR substring(lower(a.attname) FROM '[^_]+$') COLLATE "default" IN (TABLE known))
       AND NOT EXISTS (SELECT FROM unnest(carriers) h WHERE (h.relid, h.attnum) = (c.oid, a.attnum))
       AND NOT EXISTS (SELECT FROM pg_constraint f
@@ -73,9 +73,11 @@ DECLARE
 BEGIN
   RETURN QUERY
   WITH noun AS MATERIALIZED (
+    -- A temporary table, or one with no key, would explain a column's name away and hide the column.
     SELECT DISTINCT c.oid, stem COLLATE "default" AS stem
     FROM pg_class c, unnest(snowflake_internal.singulars(snowflake_internal.snake_case(c.relname))) stem
-    WHERE c.relkind IN ('r', 'p') AND c.oid >= 16384 AND NOT c.relispartition
+    WHERE c.relkind IN ('r', 'p') AND c.oid >= 16384 AND NOT c.relispartition AND (c.oid IN (SELECT k.relid FROM unnest(keys) k)
+      OR c.relpersistence <> 't' AND c.oid IN (SELECT p.conrelid FROM pg_constraint p WHERE p.contype = 'p'))
   ), own AS MATERIALIZED (
     SELECT k AS key, k.relid, snowflake_internal.snake_case(k.attname) COLLATE "default" AS key_name, n.stem
     FROM unnest(keys) k JOIN noun n ON n.oid = k.relid
@@ -88,7 +90,7 @@ BEGIN
     UNION SELECT o.key, o.key_name FROM own o WHERE strpos(o.key_name, '_') > 0
   ), candidate AS MATERIALIZED (
     SELECT l.*, stem, stem IN (SELECT n.stem FROM noun n) AS names_a_table
-    FROM snowflake_internal.loose_columns(carriers) l, regexp_replace(l.column_name, '_?ids?$', '') stem
+    FROM snowflake_internal.loose_columns(carriers) l, regexp_replace(l.column_name, '_?ids?[0-9]*$', '') stem
   ), guess (key, loose, is_named) AS (
     -- cart_item_id is named after cart_items, if there is such a table, and not after items.
     SELECT e.key, c.loose, true
@@ -115,11 +117,14 @@ BEGIN
     SELECT o.key, c.loose, false FROM candidate c, own o WHERE NOT c.names_a_table AND c.column_name ~ roles
       AND (o.stem ~ people OR NOT EXISTS (SELECT FROM noun n WHERE n.stem ~ people))
     UNION ALL
-    -- An id whose name ends in no table's, such as reply_id, may be any key.
+    -- An id whose name ends in no table's, such as reply_id, may be any key. So may an id that is not its own table's key.
     SELECT k, c.loose, false FROM candidate c, unnest(keys) k
-    WHERE with_unexplained AND c.column_name ~ '_ids?$' AND c.column_name !~ roles AND NOT EXISTS (
-      SELECT FROM string_to_array(c.stem, '_') words, generate_subscripts(words, 1) first
-      WHERE array_to_string(words[first:], '_') IN (SELECT n.stem FROM noun n))
+    WHERE with_unexplained AND c.column_name ~ '(^|_)ids?[0-9]*$'
+      AND NOT EXISTS (SELECT FROM string_to_array(c.stem, '_') words, generate_subscripts(words, 1) first
+        WHERE array_to_string(words[first:], '_') IN (SELECT n.stem FROM noun n))
+      AND (c.column_name <> 'id' OR NOT EXISTS (
+        SELECT FROM pg_constraint p WHERE (p.conrelid, p.contype, p.conkey) = ((c.loose).relid, 'p', ARRAY[(c.loose).attnum])
+        UNION ALL SELECT FROM pg_attrdef d WHERE (d.adrelid, d.adnum) = ((c.loose).relid, (c.loose).attnum)))
   ), accepted AS MATERIALIZED (
     SELECT k AS key, unnest(c.accepted) AS name FROM unnest(keys) k, snowflake_internal.key_comment(k) c
   )
@@ -184,7 +189,8 @@ BEGIN
     WHERE w.name NOT IN (SELECT s.name FROM suggested s) OR (k.relid, w.name) IN (SELECT (s.key).relid, s.name FROM suggested s)
   )
   SELECT format('COMMENT ON %s IS %L', k.target, concat_ws(E'\n', k.comment, string_agg(l.text, E'\n' ORDER BY l.text COLLATE "C")))
-  FROM line l, snowflake_internal.key_comment(l.key) k
+  FROM (SELECT x.key, string_agg(x.text, E'\n' ORDER BY x.text COLLATE "C") AS text FROM line x GROUP BY x.key) l,
+    snowflake_internal.key_comment(l.key) k
   GROUP BY k.target, k.comment ORDER BY k.target COLLATE "C";
 END
 $$;

@@ -99,7 +99,8 @@ BEGIN
     request.also := request.also || ARRAY(
       SELECT DISTINCT l.loose FROM snowflake_internal.lookalikes(request.keys,
         ARRAY(SELECT h FROM snowflake_internal.adopt_carriers(request.keys || request.also) h)) l
-      WHERE NOT snowflake_internal.accepts(request, l.name));
+      JOIN pg_class t ON t.oid = (l.loose).relid
+      WHERE pg_has_role(t.relowner, 'USAGE') AND NOT snowflake_internal.accepts(request, l.name));
   END IF;
   RETURN request;
 END
