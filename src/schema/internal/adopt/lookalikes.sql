@@ -89,7 +89,8 @@ BEGIN
     WHERE s.stem = o.stem OR s.stem NOT IN (SELECT n.stem FROM noun n)
     UNION SELECT o.key, o.key_name FROM own o WHERE strpos(o.key_name, '_') > 0
   ), candidate AS MATERIALIZED (
-    SELECT l.*, stem, stem IN (SELECT n.stem FROM noun n) AS names_a_table
+    SELECT l.*, snowflake_internal.name((l.loose).relid, (l.loose).attnum) AS name, stem,
+      stem IN (SELECT n.stem FROM noun n) AS names_a_table
     FROM snowflake_internal.loose_columns(carriers) l, regexp_replace(l.column_name, '_?ids?[0-9]*$', '') stem
   ), guess (key, loose, is_named) AS (
     -- cart_item_id is named after cart_items, if there is such a table, and not after items.
@@ -128,10 +129,10 @@ BEGIN
   ), accepted AS MATERIALIZED (
     SELECT k AS key, unnest(c.accepted) AS name FROM unnest(keys) k, snowflake_internal.key_comment(k) c
   )
-  SELECT g.key, g.loose, n.name, g.is_named
-  FROM (SELECT x.key, x.loose, bool_or(x.is_named) AS is_named FROM guess x GROUP BY x.key, x.loose) g,
-    snowflake_internal.name((g.loose).relid, (g.loose).attnum) n(name)
-  WHERE NOT EXISTS (SELECT FROM accepted a WHERE (a.key, a.name) = (g.key, n.name));
+  SELECT g.key, g.loose, c.name, g.is_named
+  FROM (SELECT x.key, x.loose, bool_or(x.is_named) AS is_named FROM guess x GROUP BY x.key, x.loose) g
+  JOIN candidate c ON c.loose = g.loose
+  WHERE NOT EXISTS (SELECT FROM accepted a WHERE (a.key, a.name) = (g.key, c.name));
 END
 $$;
 COMMENT ON FUNCTION snowflake_internal.lookalikes IS
